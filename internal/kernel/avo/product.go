@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	tileRows = 6
+	// A single row needs this many independent sums to hide the latency of an FMA.
+	rowVectors = 8
+)
+
+// product writes the loops over one kernel.block: panels of columns, each as tiles of rows.
+type product struct {
+	isa
+	block      gotypes.Component
+	column     reg.Register // bytes done
+	columns    reg.Register // left
+	aRow       reg.Register
+	a, c, init reg.Register // at the current tile
+}
+
+func (s isa) multiply() {
+	s.function("multiply", "func(b *block)")
+	p := product{isa: s, block: Dereference(Param("b")), column: GP64(), a: GP64(), c: GP64(), init: GP64()}
+	p.columns, p.aRow = Load(p.block.Field("n"), GP64()), Load(p.block.Field("aRow"), GP64())
+	XORQ(p.column, p.column)
+
+	CMPQ(p.field("m"), U8(1))
+	JNE(LabelRef("whole"))
+	p.panels("row", 1, rowVectors, false)
+	p.panels("halfRow", 1, rowVectors/2, false)
+	p.panels("whole", tileRows, s.panel, false)
+	p.panels("masked", tileRows, 1, true)
+	finish()
+}
+
+func (p product) field(name string) Mem { return address(p.block.Field(name)) }
+
+func address(c gotypes.Component) Mem {
+	resolved, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return resolved.Addr
+}
+
+// panels covers columns for as long as a panel of the given vectors fits. A masked one always fits.
+func (p product) panels(name string, mostRows, vectors int, masked bool) {
+	width, needed := vectors*p.lanes, vectors*p.lanes
+	if masked {
+		needed = 1
+	}
+	Label(name)
+	CMPQ(p.columns, U32(needed))
+	JLT(LabelRef(name + "Done"))
+	if masked {
+		p.setMask(p.columns)
+	}
+	MOVQ(p.field("a"), p.a)
+	MOVQ(p.field("c"), p.c)
+	MOVQ(p.field("init"), p.init)
+	ADDQ(p.column, p.c)
+	ADDQ(p.column, p.init)
+
+	left := Load(p.block.Field("m"), GP64())
+	for rows := mostRows; rows > 0; rows-- {
+		tile := fmt.Sprint(name, rows)
+		Label(tile)
+		CMPQ(left, U8(rows))
+		JLT(LabelRef(tile + "Done"))
+		p.tile(tile, rows, vectors, access{p.isa, masked})
+		SUBQ(U8(rows), left)
+		JMP(LabelRef(tile))
+		Label(tile + "Done")
+	}
+	ADDQ(U32(4*width), p.column)
+	SUBQ(U32(width), p.columns)
+	JMP(LabelRef(name))
+	Label(name + "Done")
+}
+
+// tile computes rows x vectors of C in registers, and moves on to the rows below.
+func (p product) tile(name string, rows, vectors int, memory access) {
+	sums := p.vectors[:rows*vectors]
+	at := func(base reg.Register, vector int) Mem { return Mem{Base: base, Disp: vector * p.bytes()} }
+
+	for _, sum := range sums {
+		p.zero(sum)
+	}
+	CMPQ(p.field("init"), U8(0))
+	JEQ(LabelRef(name + "Sum"))
+	for row := range rows {
+		for v := range vectors {
+			memory.load(at(p.init, v), sums[row*vectors+v])
+		}
+		ADDQ(p.field("initRow"), p.init)
+	}
+
+	Label(name + "Sum")
+	p.accumulate(name, rows, vectors, memory)
+
+	floor := p.vectors[len(sums)]
+	VBROADCASTSS(p.field("floor"), floor)
+	for row := range rows {
+		for v := range vectors {
+			sum := sums[row*vectors+v]
+			VMAXPS(sum, floor, sum) // in this order, a NaN stays one
+			memory.store(sum, at(p.c, v))
+		}
+		ADDQ(p.field("bRow"), p.c)
+		ADDQ(p.aRow, p.a)
+	}
+}
+
+func (p product) accumulate(name string, rows, vectors int, memory access) {
+	sums, spare := p.vectors[:rows*vectors], p.vectors[rows*vectors:]
+	upper, lower := GP64(), GP64() // rows 0 to 2 of A, and rows 3 to 5
+	MOVQ(p.a, upper)
+	LEAQ(Mem{Base: p.a, Index: p.aRow, Scale: 2}, lower)
+	ADDQ(p.aRow, lower)
+	b, depth := Load(p.block.Field("b"), GP64()), Load(p.block.Field("k"), GP64())
+	ADDQ(p.column, b)
+
+	Label(name + "Step")
+	if rows == 1 {
+		VBROADCASTSS(Mem{Base: upper}, spare[0])
+		for v, sum := range sums {
+			memory.load(Mem{Base: b, Disp: v * p.bytes()}, spare[1])
+			VFMADD231PS(spare[1], spare[0], sum)
+		}
+	} else {
+		for v := range vectors {
+			memory.load(Mem{Base: b, Disp: v * p.bytes()}, spare[v])
+		}
+		for row := range rows {
+			element, broadcast := Mem{Base: []reg.Register{upper, lower}[row/3]}, spare[vectors+row%2]
+			if row%3 > 0 {
+				element = element.Idx(p.aRow, uint8(row%3))
+			}
+			VBROADCASTSS(element, broadcast)
+			for v := range vectors {
+				VFMADD231PS(spare[v], broadcast, sums[row*vectors+v])
+			}
+		}
+	}
+	ADDQ(p.field("aCol"), upper)
+	if rows > 3 {
+		ADDQ(p.field("aCol"), lower)
+	}
+	ADDQ(p.field("bRow"), b)
+	DECQ(depth)
+	JNZ(LabelRef(name + "Step"))
+}

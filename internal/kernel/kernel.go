@@ -1,0 +1,95 @@
+// Package kernel holds the float32 loops that training and prediction spend their time in.
+// Each exists for AVX-512, for AVX2 and in portable Go, and the best is chosen at start.
+//
+// GODEBUG=cpu.avx512f=off turns AVX-512 off; with cpu.avx2=off too, the portable code runs.
+package kernel
+
+import "math"
+
+//go:generate go -C avo run . -out ../kernel_amd64.s -stubs ../stubs_amd64.go -pkg kernel
+
+type instructionSet int
+
+const (
+	portable instructionSet = iota
+	avx2
+	avx512
+)
+
+var active = best()
+
+// Name returns the instruction set in use.
+func Name() string { return active.String() }
+
+func (s instructionSet) String() string { return [...]string{"portable", "avx2", "avx512"}[s] }
+
+// Product describes C = Init + A·B, with C of M rows and N columns.
+//
+// Each element is summed in the order of K, wherever it stands in C.
+// So a row has the same bits alone as in any batch.
+type Product struct {
+	M, N, K    int
+	A          []float32
+	ARow, ACol int       // A[i, k] is A[i*ARow+k*ACol], so A may be a transpose
+	B, C       []float32 // by rows, N wide
+	Init       []float32 // nil for zero; may be C
+	InitRow    int       // 0 repeats one row, as a bias; N for a whole matrix
+	ReLU       bool
+}
+
+// block is the part of a Product that one call computes. Strides are in bytes.
+// The assembly knows its layout: see avo/product.go.
+type block struct {
+	a, b, c, init             *float32
+	m, n, k                   int
+	aRow, aCol, bRow, initRow int
+	floor                     float32
+}
+
+// A block of A stays in the L2 cache while the columns of B pass by.
+const (
+	blockRows  = 144
+	blockDepth = 256
+)
+
+// Multiply computes the product.
+func Multiply(p *Product) {
+	if p.M == 0 || p.N == 0 {
+		return
+	}
+	if active == portable || p.K == 0 {
+		multiplyPortable(p)
+		return
+	}
+	// The assembly checks no bounds.
+	_, _, _ = p.A[(p.M-1)*p.ARow+(p.K-1)*p.ACol], p.B[p.K*p.N-1], p.C[p.M*p.N-1]
+	if p.Init != nil {
+		_ = p.Init[(p.M-1)*p.InitRow+p.N-1]
+	}
+	for row := 0; row < p.M; row += blockRows {
+		b := block{c: &p.C[row*p.N], m: min(blockRows, p.M-row), n: p.N, aRow: 4 * p.ARow, aCol: 4 * p.ACol, bRow: 4 * p.N}
+		if p.Init != nil {
+			b.init, b.initRow = &p.Init[row*p.InitRow], 4*p.InitRow
+		}
+		for depth := 0; depth < p.K; depth += blockDepth {
+			b.a, b.b, b.k = &p.A[row*p.ARow+depth*p.ACol], &p.B[depth*p.N], min(blockDepth, p.K-depth)
+			b.floor = float32(math.Inf(-1))
+			if p.ReLU && depth+b.k == p.K {
+				b.floor = 0
+			}
+			multiplyBlock(&b)
+			b.init, b.initRow = b.c, b.bRow
+		}
+	}
+}
+
+// AdamStep holds the constants of one update. The assembly knows its layout.
+type AdamStep struct {
+	GradientScale  float32
+	Nudge          float32 // added to each gradient, so that idle moments never become denormal
+	Beta1, Rest1   float32 // Rest1 is 1 - Beta1
+	Beta2, Rest2   float32
+	Epsilon        float32
+	Rate           float32 // with the bias correction
+	WeightRetained float32 // 1 less the decay
+}

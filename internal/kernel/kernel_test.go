@@ -1,0 +1,160 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// eachVectorSet runs test for each vector instruction set that this CPU has.
+func eachVectorSet(t *testing.T, test func(t *testing.T, set instructionSet)) {
+	for _, set := range []instructionSet{avx2, avx512} {
+		t.Run(set.String(), func(t *testing.T) {
+			if set > best() {
+				t.Skip("this CPU lacks it")
+			}
+			test(t, set)
+		})
+	}
+}
+
+func with(set instructionSet, run func()) {
+	defer func(before instructionSet) { active = before }(active)
+	active = set
+	run()
+}
+
+func random(r *rand.Rand, n int) []float32 {
+	values := make([]float32, n)
+	for i := range values {
+		values[i] = 2*r.Float32() - 1
+	}
+	return values
+}
+
+// guard is how many elements past a result must stay untouched.
+const guard = 20
+
+// agree runs kernel on copies of out under both instruction sets, and compares them.
+func agree(t *testing.T, set instructionSet, name string, out []float32, kernel func(out []float32)) {
+	t.Helper()
+	got, want := slices.Clone(out), slices.Clone(out)
+	with(set, func() { kernel(got) })
+	with(portable, func() { kernel(want) })
+	for i := range want {
+		if !(math.Abs(float64(got[i]-want[i])) <= 1e-4) {
+			t.Fatalf("%s: element %d is %g, and %g in portable code", name, i, got[i], want[i])
+		}
+	}
+}
+
+func TestMultiplyAgreesWithPortable(t *testing.T) {
+	eachVectorSet(t, func(t *testing.T, set instructionSet) {
+		r := rand.New(rand.NewPCG(1, 1))
+		shapes := [][3]int{{blockRows + 7, 70, blockDepth + 3}, {1, 329, 2*blockDepth + 1}, {3, 5, 0}}
+		for m := 1; m <= 13; m++ {
+			for _, n := range []int{1, 7, 8, 9, 16, 18, 33, 64, 81, 200} {
+				shapes = append(shapes, [3]int{m, n, 1 + r.IntN(20)})
+			}
+		}
+		for _, shape := range shapes {
+			m, n, k := shape[0], shape[1], shape[2]
+			a, b, bias := random(r, m*k), random(r, k*n), random(r, n)
+			for variant := range 6 {
+				agree(t, set, fmt.Sprint(shape, " variant ", variant), random(r, m*n+guard), func(c []float32) {
+					p := Product{M: m, N: n, K: k, A: a, ARow: k, ACol: 1, B: b, C: c, ReLU: variant%2 == 1}
+					if variant >= 3 {
+						p.ARow, p.ACol = 1, m
+					}
+					switch variant % 3 {
+					case 1:
+						p.Init = bias
+					case 2:
+						p.Init, p.InitRow = c, n
+					}
+					Multiply(&p)
+				})
+			}
+		}
+	})
+}
+
+func TestRowHasTheSameBitsInAnyBatch(t *testing.T) {
+	const m, n, k = 17, 203, 300
+	r := rand.New(rand.NewPCG(2, 2))
+	a, b := random(r, m*k), random(r, k*n)
+	for set := portable; set <= best(); set++ {
+		with(set, func() {
+			batch, single := make([]float32, m*n), make([]float32, n)
+			Multiply(&Product{M: m, N: n, K: k, A: a, ARow: k, ACol: 1, B: b, C: batch})
+			for i := range m {
+				Multiply(&Product{M: 1, N: n, K: k, A: a[i*k:], ARow: k, ACol: 1, B: b, C: single})
+				if !slices.Equal(single, batch[i*n:][:n]) {
+					t.Fatalf("%s: row %d differs", set, i)
+				}
+			}
+		})
+	}
+}
+
+func TestVectorKernelsAgreeWithPortable(t *testing.T) {
+	eachVectorSet(t, func(t *testing.T, set instructionSet) {
+		r := rand.New(rand.NewPCG(3, 3))
+		step := AdamStep{0.5, 1e-15, 0.9, 0.1, 0.99, 0.01, 1e-3, 0.02, 0.98}
+		for n := range 70 {
+			x, y, out := random(r, n+guard), random(r, n+guard), random(r, n+guard)
+			agree(t, set, "AddScaled", out, func(out []float32) { AddScaled(out[:n], x, 0.7) })
+			agree(t, set, "AddProduct", out, func(out []float32) { AddProduct(out[:n], x, y) })
+			wide := make([]float32, n)
+			AddScaled(wide, x, 10)
+			agree(t, set, "GELU", random(r, 2*(n+guard)), func(out []float32) { GELU(out[:n], out[n+guard:], wide) })
+			agree(t, set, "Dot", out, func(out []float32) { out[0] = Dot(x[:n], y) })
+			agree(t, set, "ReLU", out, func(out []float32) { ReLU(out[:n], x, y) })
+			state := random(r, 3*(n+guard))
+			for i := range state {
+				state[i] = state[i]*state[i] + 0.01
+			}
+			agree(t, set, "Adam", state, func(s []float32) { Adam(s[:n], x, s[n+guard:], s[2*(n+guard):], &step) })
+			cols := r.IntN(30)
+			matrix := random(r, n*cols)
+			agree(t, set, "Transpose", random(r, n*cols+guard), func(out []float32) { Transpose(out, matrix, n, cols) })
+		}
+	})
+}
+
+func TestPortableProduct(t *testing.T) {
+	c := make([]float32, 4)
+	multiplyPortable(&Product{
+		M: 2, N: 2, K: 2, A: []float32{1, 2, 3, 4}, ARow: 2, ACol: 1,
+		B: []float32{5, -6, 7, -8}, C: c, Init: []float32{1, 30}, ReLU: true,
+	})
+	if want := []float32{20, 8, 44, 0}; !slices.Equal(c, want) {
+		t.Errorf("got %v, want %v", c, want)
+	}
+}
+
+func TestGELUIsCloseToTheExactOne(t *testing.T) {
+	out, slope := []float32{0}, []float32{0}
+	for x := -12.0; x < 12; x += 0.05 {
+		GELU(out, slope, []float32{float32(x)})
+		if want := x * (1 + math.Erf(x/math.Sqrt2)) / 2; math.Abs(float64(out[0])-want) > 0.003 {
+			t.Errorf("GELU(%g) = %g, want %g", x, out[0], want)
+		}
+	}
+}
+
+func BenchmarkMultiply(b *testing.B) {
+	for _, shape := range [][3]int{{192, 256, 256}, {512, 128, 18}, {512, 64, 128}, {704, 329, 329}, {1, 256, 256}} {
+		b.Run(fmt.Sprint(shape), func(b *testing.B) {
+			r := rand.New(rand.NewPCG(4, 4))
+			m, n, k := shape[0], shape[1], shape[2]
+			p := Product{M: m, N: n, K: k, A: random(r, m*k), ARow: k, ACol: 1, B: random(r, k*n), C: make([]float32, m*n)}
+			for b.Loop() {
+				Multiply(&p)
+			}
+			b.ReportMetric(2*float64(m*n*k*b.N)/float64(b.Elapsed()), "GFLOP/s")
+		})
+	}
+}

@@ -1,0 +1,80 @@
+package kernel
+
+import "math"
+
+func multiplyPortable(p *Product) {
+	for i := range p.M {
+		row := p.C[i*p.N:][:p.N]
+		if p.Init == nil {
+			clear(row)
+		} else {
+			copy(row, p.Init[i*p.InitRow:])
+		}
+		for k := range p.K {
+			if a := p.A[i*p.ARow+k*p.ACol]; a != 0 {
+				addScaledPortable(row, p.B[k*p.N:], a)
+			}
+		}
+		if p.ReLU {
+			reluPortable(row, row, row)
+		}
+	}
+}
+
+func addScaledPortable(sum, x []float32, scale float32) {
+	for i, value := range x[:len(sum)] {
+		sum[i] += scale * value
+	}
+}
+
+func addProductPortable(sum, x, y []float32) {
+	for i := range sum {
+		sum[i] += x[i] * y[i]
+	}
+}
+
+func geluPortable(out, slope, x []float32, curve *[8]float32) {
+	for i := range out {
+		bounded := min(max(x[i], -curve[7]), curve[7])
+		square := bounded * bounded
+		u := bounded * (geluA + square*(geluB+square*geluC))
+		r := float32(1 / math.Sqrt(float64(1+u*u)))
+		share := 0.5 + 0.5*u*r
+		out[i], slope[i] = x[i]*share, share+0.5*bounded*r*r*r*(geluA+square*(3*geluB+square*5*geluC))
+	}
+}
+
+func dotPortable(x, y []float32) (sum float32) {
+	for i, value := range y[:len(x)] {
+		sum += x[i] * value
+	}
+	return sum
+}
+
+func reluPortable(out, x, gate []float32) {
+	for i := range out {
+		if gate[i] <= 0 {
+			out[i] = 0
+		} else {
+			out[i] = x[i]
+		}
+	}
+}
+
+func adamPortable(weights, gradient, mean, square []float32, s *AdamStep) {
+	for i := range weights {
+		g := gradient[i]*s.GradientScale + s.Nudge
+		mean[i] = s.Beta1*mean[i] + s.Rest1*g
+		square[i] = s.Beta2*square[i] + s.Rest2*g*g
+		weights[i] = s.WeightRetained*weights[i] - s.Rate*mean[i]/(float32(math.Sqrt(float64(square[i])))+s.Epsilon)
+	}
+}
+
+// transposePortable does the rows from fromRow on, and the columns from fromCol on.
+func transposePortable(out, x []float32, rows, cols, fromRow, fromCol int) {
+	for i := fromRow; i < rows; i++ {
+		for j := fromCol; j < cols; j++ {
+			out[j*rows+i] = x[i*cols+j]
+		}
+	}
+}

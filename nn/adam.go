@@ -1,0 +1,71 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/dacewdm/dacewdm/internal/kernel"
+	"github.com/dacewdm/dacewdm/internal/parallel"
+)
+
+const (
+	beta1, beta2 = 0.9, 0.99
+	epsilon      = 1e-8
+	// A chunk's gradients are summed and applied while they are in the L1 cache.
+	chunkSize = 4096
+)
+
+// adam is Adam with decoupled weight decay.
+type adam struct {
+	params []*Param
+	chunks []chunk
+	steps  int
+}
+
+type chunk struct {
+	param, start, end int
+	mean, square      []float32
+}
+
+func newAdam(params []*Param) *adam {
+	a := &adam{params: params}
+	for i, param := range params {
+		for start := 0; start < len(param.Data); start += chunkSize {
+			size := min(chunkSize, len(param.Data)-start)
+			a.chunks = append(a.chunks, chunk{i, start, start + size, make([]float32, size), make([]float32, size)})
+		}
+	}
+	return a
+}
+
+// update is what one step depends on.
+type update struct {
+	examples           int
+	rate, decay, prior float64
+}
+
+// step applies the shards' gradients, summed in their order.
+func (a *adam) step(shards []*shard, u update, threads int) {
+	a.steps++
+	correction := math.Sqrt(1-math.Pow(beta2, float64(a.steps))) / (1 - math.Pow(beta1, float64(a.steps)))
+	parallel.Each(len(a.chunks), min(threads, 1+len(a.chunks)/16), func(i int) {
+		c := &a.chunks[i]
+		param, gradient := a.params[c.param], shards[0].gradient.Of(c.param)[c.start:c.end]
+		for _, s := range shards[1:] {
+			kernel.AddScaled(gradient, s.gradient.Of(c.param)[c.start:c.end], 1)
+		}
+		step := kernel.AdamStep{
+			GradientScale: 1 / float32(u.examples), Nudge: 1e-15, Beta1: beta1, Rest1: 1 - beta1, Beta2: beta2, Rest2: 1 - beta2,
+			Epsilon: epsilon, Rate: float32(u.rate * correction), WeightRetained: 1,
+		}
+		if param.Rows > 1 { // biases and gains do not decay
+			step.WeightRetained = float32(1 - u.rate*u.decay)
+			if u.prior > 0 {
+				kernel.AddScaled(gradient, param.Data[c.start:c.end], float32(u.prior))
+			}
+		}
+		kernel.Adam(param.Data[c.start:c.end], gradient, c.mean, c.square, &step)
+	})
+	for _, param := range a.params {
+		param.Changed()
+	}
+}

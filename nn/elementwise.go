@@ -1,0 +1,76 @@
+package nn
+
+import "github.com/dacewdm/dacewdm/internal/kernel"
+
+// Add returns the sum of two values of the same shape.
+func (v Value) Add(other Value) Value {
+	mustMatch("the addend's width", other.Cols(), v.Cols())
+	return v.graph.apply(sum{}, v.Cols(), true, v, other)
+}
+
+type sum struct{}
+
+func (sum) Forward(out *Matrix, in []*Matrix) {
+	mustMatch("the addend's row count", in[1].Rows, in[0].Rows)
+	out.Resize(in[0].Rows)
+	copy(out.Data, in[0].Data)
+	kernel.AddScaled(out.Data, in[1].Data, 1)
+}
+
+func (sum) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
+	for _, grad := range grads {
+		if grad != nil {
+			copy(grad.Data, outGrad.Data)
+		}
+	}
+}
+
+// Scale returns v times what factor holds at each run.
+func (v Value) Scale(factor *float32) Value { return v.graph.Apply(scale{factor}, v.Cols(), v) }
+
+type scale struct{ factor *float32 }
+
+func (s scale) Forward(out *Matrix, in []*Matrix) {
+	out.Zero(in[0].Rows)
+	kernel.AddScaled(out.Data, in[0].Data, *s.factor)
+}
+
+func (s scale) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
+	s.Forward(grads[0], []*Matrix{outGrad})
+}
+
+// Concat returns the values side by side.
+func Concat(values ...Value) Value {
+	if len(values) == 1 {
+		return values[0]
+	}
+	cols := 0
+	for _, v := range values {
+		cols += v.Cols()
+	}
+	return values[0].graph.apply(concat{}, cols, true, values...)
+}
+
+type concat struct{}
+
+func (concat) Forward(out *Matrix, in []*Matrix) {
+	out.Resize(in[0].Rows)
+	at := 0
+	for _, part := range in {
+		mustMatch("a part's row count", part.Rows, out.Rows)
+		for i := range out.Rows {
+			copy(out.Row(i)[at:], part.Row(i))
+		}
+		at += part.Cols
+	}
+}
+
+func (concat) Backward(grads []*Matrix, outGrad, _ *Matrix, in []*Matrix) {
+	at := 0
+	for p, grad := range grads {
+		for i := 0; grad != nil && i < grad.Rows; i++ {
+			copy(grad.Row(i), outGrad.Row(i)[at:])
+		}
+		at += in[p].Cols
+	}
+}

@@ -1,0 +1,110 @@
+package nn
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/dacewdm/dacewdm/internal/kernel"
+)
+
+// Matrix is a float32 matrix stored by rows. It keeps its memory when it shrinks.
+type Matrix struct {
+	Rows, Cols int
+	Data       []float32
+
+	weights *weightState // set for a parameter
+}
+
+// weightState lets all graphs share one transpose of a parameter for each step of training.
+type weightState struct {
+	version int // counts changes
+
+	mutex        sync.Mutex
+	transpose    Matrix
+	transposedAt int
+}
+
+// Row returns row i.
+func (m *Matrix) Row(i int) []float32 { return m.Data[i*m.Cols:][:m.Cols] }
+
+// Resize sets the number of rows, and leaves the contents undefined.
+func (m *Matrix) Resize(rows int) {
+	m.Rows, m.Data = rows, slices.Grow(m.Data[:0], rows*m.Cols)[:rows*m.Cols]
+}
+
+// Zero sets the number of rows, and clears them.
+func (m *Matrix) Zero(rows int) {
+	m.Resize(rows)
+	clear(m.Data)
+}
+
+// Append adds whole rows.
+func (m *Matrix) Append(values ...float32) {
+	m.Data = append(m.Data, values...)
+	m.Rows = len(m.Data) / m.Cols
+}
+
+// AddRow adds a row of zeros, and returns it.
+func (m *Matrix) AddRow() []float32 {
+	m.Data = append(m.Data, make([]float32, m.Cols)...)
+	m.Rows++
+	return m.Row(m.Rows - 1)
+}
+
+// transposed returns the transpose, in scratch unless m is a parameter.
+func (m *Matrix) transposed(scratch *Matrix) *Matrix {
+	if w := m.weights; w != nil {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		if scratch = &w.transpose; w.transposedAt == w.version {
+			return scratch
+		}
+		w.transposedAt = w.version
+	}
+	scratch.Cols = m.Rows
+	scratch.Resize(m.Cols)
+	kernel.Transpose(scratch.Data, m.Data, m.Rows, m.Cols)
+	return scratch
+}
+
+// Sparse is a matrix that stores only its non-zero entries: one-hot inputs become look-ups.
+type Sparse struct {
+	entries []Entry
+	ends    []int
+}
+
+// Entry is a non-zero element of a row.
+type Entry struct {
+	Col   int32
+	Value float32
+}
+
+// Reset removes all rows.
+func (s *Sparse) Reset() { s.entries, s.ends = s.entries[:0], s.ends[:0] }
+
+// AddRow adds a row.
+func (s *Sparse) AddRow(entries ...Entry) {
+	s.entries = append(s.entries, entries...)
+	s.ends = append(s.ends, len(s.entries))
+}
+
+// Append adds the rows of other.
+func (s *Sparse) Append(other *Sparse) {
+	for _, end := range other.ends {
+		s.ends = append(s.ends, len(s.entries)+end)
+	}
+	s.entries = append(s.entries, other.entries...)
+}
+
+// Rows returns the number of rows.
+func (s *Sparse) Rows() int { return len(s.ends) }
+
+func (s *Sparse) row(i int) []Entry {
+	if i == 0 {
+		return s.entries[:s.ends[0]]
+	}
+	return s.entries[s.ends[i-1]:s.ends[i]]
+}
+
+// Span is the rows from Start up to End. In pre-order, a sub-plan is a span.
+type Span struct{ Start, End int }

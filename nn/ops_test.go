@@ -1,0 +1,106 @@
+package nn_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/nn/nntest"
+)
+
+func TestGradients(t *testing.T) {
+	spans := []nn.Span{{0, 5}, {1, 3}, {2, 3}, {3, 5}, {4, 5}}
+	var sparse nn.Sparse
+	sparse.AddRow(nn.Entry{Col: 0, Value: 1}, nn.Entry{Col: 3, Value: -0.5})
+	sparse.AddRow()
+	sparse.AddRow(nn.Entry{Col: 3, Value: 2})
+	targets := slices.Repeat([]nn.Target{{-3, -3, 1}, {2, float32(math.Inf(1)), 0.5}, {-9, 9, 1}, {}, {0, 0, 2}}, 3)
+
+	for name, c := range map[string]struct {
+		shapes [][2]int
+		build  func(v []nn.Value) nn.Value
+	}{
+		"Mul":        {[][2]int{{7, 19}, {19, 21}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
+		"Affine":     {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.Identity) }},
+		"AffineReLU": {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.ReLU) }},
+		"Add":        {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Add(v[1]) }},
+		"ReLU":       {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].ReLU() }},
+		"Concat":     {[][2]int{{3, 4}, {3, 1}}, func(v []nn.Value) nn.Value { return nn.Concat(v...) }},
+		"First":      {[][2]int{{5, 4}}, func(v []nn.Value) nn.Value { return v[0].First(&spans) }},
+		"Loss":       {[][2]int{{5, 3}}, func(v []nn.Value) nn.Value { return v[0].Loss(&targets) }},
+		"Attention":  {[][2]int{{5, 9}, {5, 9}, {5, 4}}, func(v []nn.Value) nn.Value { return nn.Attention{Spans: &spans, Scale: 0.5}.Apply(v[0], v[1], v[2]) }},
+		"Scale":      {[][2]int{{3, 4}}, func(v []nn.Value) nn.Value { return v[0].Scale(new(float32(0.3))) }},
+		"GELU":       {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].GELU() }},
+		"Dropout":    {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Dropout(0.3) }},
+		"Attention with heads and a bias": {[][2]int{{5, 9}, {5, 9}, {5, 6}, {2, 3}}, func(v []nn.Value) nn.Value {
+			return nn.Attention{Spans: &spans, Scale: 0.5, Heads: 3, Depths: &[]int{0, 1, 2, 1, 2}, Bias: v[3]}.Apply(v[0], v[1], v[2])
+		}},
+		"MeanBy": {[][2]int{{3, 4}}, func(v []nn.Value) nn.Value {
+			return v[0].MeanBy(&nn.Sets{Members: []int{0, 2, 2, 1}, Spans: []nn.Span{{0, 4}, {1, 3}, {2, 2}}})
+		}},
+		"a value with several uses": {[][2]int{{5, 5}}, func(v []nn.Value) nn.Value {
+			return nn.Attention{Spans: &spans, Scale: 0.3}.Apply(v[0].Mul(v[0]), v[0], v[0]).Add(v[0])
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			params := nn.NewParams(1)
+			for i, shape := range c.shapes {
+				params.New(string(rune('a'+i)), shape[0], shape[1], 0.7)
+			}
+			nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value {
+				var values []nn.Value
+				for _, param := range params.List() {
+					values = append(values, g.Param(param))
+				}
+				return c.build(values)
+			})
+		})
+	}
+	t.Run("LayerNorm", func(t *testing.T) {
+		params := nn.NewParams(1)
+		x, layer := params.New("x", 4, 11, 1), nn.LayerNorm{Gain: params.New("gain", 1, 11, 1), Bias: params.New("bias", 1, 11, 1)}
+		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value { return layer.Forward(g.Param(x)) })
+	})
+	t.Run("Lookup", func(t *testing.T) {
+		params := nn.NewParams(1)
+		layer := nn.NewLinear(params, "layer", 4, 9)
+		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value { return layer.Lookup(g, &sparse) })
+	})
+}
+
+func matrix(cols int, values ...float32) *nn.Matrix {
+	m := &nn.Matrix{Cols: cols}
+	m.Append(values...)
+	return m
+}
+
+func TestAttentionSeesOnlyItsSpan(t *testing.T) {
+	g := nn.NewGraph()
+	keys := g.Input(matrix(1, 0, float32(math.Log(3)), 50))
+	out := nn.Attention{Spans: &[]nn.Span{{0, 2}}, Scale: 1}.Apply(g.Input(matrix(1, 1)), keys, g.Input(matrix(1, 4, 8, 1000)))
+	g.Compile(out).Run()
+	if got := out.Matrix().Data[0]; math.Abs(float64(got)-7) > 1e-5 {
+		t.Errorf("got %g, want 1/4 of 4 and 3/4 of 8", got)
+	}
+}
+
+func TestTimeoutIsOnlyALowerBound(t *testing.T) {
+	targets := []nn.Target{nn.Between(math.E, math.Inf(1), 1)}
+	for predicted, want := range map[float32]float32{5: 0, 1: 0, -1: 1.975} {
+		g := nn.NewGraph()
+		loss := g.Input(matrix(1, predicted)).Loss(&targets)
+		g.Compile(loss).Run()
+		if got := loss.Matrix().Data[0]; math.Abs(float64(got-want)) > 1e-5 {
+			t.Errorf("predicting %g costs %g, want %g", predicted, got, want)
+		}
+	}
+}
+
+func TestWarmRunAllocatesNothing(t *testing.T) {
+	g := nn.NewGraph()
+	program := g.Compile(nn.NewMLP(nn.NewParams(1), "mlp", 2, 8, 8).Forward(g.Input(matrix(2, 1, 2, 3, 4))))
+	if allocations := testing.AllocsPerRun(10, program.Run); allocations != 0 {
+		t.Errorf("a run allocates %g times", allocations)
+	}
+}
