@@ -1,0 +1,66 @@
+// Package outfile replaces a file whole or not at all. A new file is for its owner alone.
+package outfile
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/dacewdm/dacewdm/internal/textfile"
+)
+
+// Check returns an error if path cannot be written, so that long work can fail before it starts.
+func Check(path string) error {
+	pending, err := open(path)
+	if err != nil {
+		return textfile.Named(path, err)
+	}
+	return pending.Cleanup()
+}
+
+// Write replaces the file at path with what write produces, if it succeeds.
+func Write(path string, write func(*os.File) error) error {
+	pending, err := open(path)
+	if err != nil {
+		return textfile.Named(path, err)
+	}
+	if err := write(pending.File); err != nil {
+		return errors.Join(err, pending.Cleanup())
+	}
+	return textfile.Named(path, errors.Join(pending.CloseAtomicallyReplace(), pending.Cleanup()))
+}
+
+// WriteBytes replaces the file at path with data.
+func WriteBytes(path string, data []byte) error {
+	return Write(path, func(file *os.File) error {
+		_, err := file.Write(data)
+		return textfile.Named(path, err)
+	})
+}
+
+// WriteText replaces the file at path with text, compressed if its name ends in .gz or .zst.
+func WriteText(path string, text []byte) error {
+	compress, err := textfile.CompressorFor(path)
+	if err != nil {
+		return err
+	}
+	packed, err := compress(text)
+	if err != nil {
+		return err
+	}
+	return WriteBytes(path, packed)
+}
+
+func open(path string) (*renameio.PendingFile, error) {
+	// A rename would replace a link or a device instead of writing to it.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
+}

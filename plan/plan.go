@@ -1,0 +1,102 @@
+// Package plan turns PostgreSQL's EXPLAIN output into a tree.
+//
+// What the planner knew beforehand is a [Plan]; what an execution showed is a
+// [Measured]. Features are computed from a Plan alone, so they cannot read a label.
+package plan
+
+import "iter"
+
+// MaxNodes is the size of the largest plan that [Parse] accepts.
+const MaxNodes = 100_000
+
+// Plan is what plain EXPLAIN says about a query. Nothing in this module changes
+// a Plan once it is parsed, so goroutines may share one.
+type Plan struct {
+	// Nodes is in pre-order: the root is first, and the sub-plan of node i is Nodes[i:Nodes[i].End].
+	Nodes []Node
+}
+
+// Node is one operator with the planner's estimates.
+type Node struct {
+	Kind   Kind
+	Role   Role
+	Parent int // -1 at the root
+	End    int // one past the node's last descendant
+	Depth  int // 0 at the root
+
+	StartupCost float64
+	TotalCost   float64 // of one loop, with the children's
+	Rows        float64 // of one loop in one process
+	Width       float64 // bytes a row
+
+	JoinType      string // Inner, Left, Semi, Anti, ...
+	Strategy      string // Plain, Sorted, Hashed or Mixed
+	PartialMode   string // Simple, Partial or Finalize
+	InnerUnique   bool
+	ParallelAware bool
+	Workers       int // planned, not launched
+
+	Relation    string
+	Alias       string
+	Index       string
+	SubplanName string
+
+	// The conditions are deparsed expressions, empty where the node has none.
+	IndexCond  string   // finds rows: Index Cond, Recheck Cond or TID Cond
+	JoinCond   string   // Hash Cond or Merge Cond
+	JoinFilter string   // tests each pair of rows
+	Filter     string   // tests each row
+	Keys       []string // sorts or groups
+}
+
+// Conditions returns the node's conditions, some of which may be empty.
+func (n *Node) Conditions() [4]string {
+	return [4]string{n.IndexCond, n.JoinCond, n.JoinFilter, n.Filter}
+}
+
+// Root returns the plan's top node.
+func (p *Plan) Root() *Node { return &p.Nodes[0] }
+
+// Children yields the position of each child of node i.
+func (p *Plan) Children(i int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for child := i + 1; child < p.Nodes[i].End && yield(child); {
+			child = p.Nodes[child].End
+		}
+	}
+}
+
+// MinMillis is the resolution of EXPLAIN's times. A latency of 0.000 ms counts as this.
+const MinMillis = 0.001
+
+// Measured is what executing a plan showed.
+type Measured struct {
+	Millis   float64  // Execution Time, or the timeout
+	TimedOut bool     // Millis is a lower bound
+	Nodes    []Actual // parallel to Plan.Nodes; nil where nodes were not measured
+}
+
+// Actual is what one node did. Rows and Millis are averages over its loops.
+type Actual struct {
+	Loops  float64 // 0 if the node never ran; counts every parallel process
+	Rows   float64
+	Millis float64 // with the children's time
+	Timed  bool    // false under TIMING OFF
+}
+
+// Scope says for which sub-plans something is computed.
+type Scope bool
+
+// The scopes.
+const (
+	RootOnly Scope = false
+	AllNodes Scope = true
+)
+
+// In returns the nodes whose sub-plans are in scope.
+func (p *Plan) In(scope Scope) []Node {
+	if scope == RootOnly {
+		return p.Nodes[:1]
+	}
+	return p.Nodes
+}

@@ -1,0 +1,158 @@
+// Package postgres is everything that talks to a server: it explains queries,
+// collects their executions, and reads a schema.
+//
+// It never writes. A statement must be one SELECT that calls nothing volatile,
+// and it runs in a READ ONLY transaction that has timeouts and is rolled back.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// DefaultTimeout bounds a statement unless the caller sets another limit.
+const DefaultTimeout = 30 * time.Second
+
+const (
+	connectTimeout = 10 * time.Second
+	lockTimeout    = 2 * time.Second
+	// PL/pgSQL can swallow statement_timeout, so the client gives up this much later.
+	deadlineGrace = 5 * time.Second
+)
+
+// Conn is a connection that only reads. It is not safe for concurrent use.
+type Conn struct {
+	config *pgx.ConnConfig
+	conn   *pgx.Conn
+}
+
+// errBadDSN says no more because any part of a malformed DSN may be a password.
+var errBadDSN = errors.New("the DSN or a PG* variable is malformed: expected postgres://user@host:port/db " +
+	"(special characters percent-encoded) or key=value pairs")
+
+// Connect opens a connection. Whatever dsn leaves out comes from the PG* variables.
+func Connect(ctx context.Context, dsn string) (*Conn, error) {
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil || hasStrayPassword(dsn, config) {
+		return nil, errBadDSN
+	}
+	// Named statements would outlive the transaction, and a pooler's hand-over.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "dacewdm"
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	c := &Conn{config: config}
+	if err := c.dial(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// hasStrayPassword reports whether an unescaped @ or / in a URL's password has
+// moved part of it into a field that errors name.
+func hasStrayPassword(dsn string, config *pgx.ConnConfig) bool {
+	return strings.Contains(dsn, "://") && !strings.Contains(dsn, "%40") && strings.Contains(config.Host+config.Database, "@")
+}
+
+func (c *Conn) dial(ctx context.Context) error {
+	conn, err := pgx.ConnectConfig(ctx, c.config)
+	if err == nil {
+		c.conn = conn
+		return nil
+	}
+	// pgx joins the errors of all its attempts, a line each.
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		err = refused
+	} else if failed, ok := errors.AsType[*net.OpError](err); ok {
+		err = failed.Err
+	} else if cause := errors.Unwrap(err); cause != nil {
+		err = cause
+	}
+	_, address := pgconn.NetworkAddress(c.config.Host, c.config.Port)
+	return fmt.Errorf("cannot connect to PostgreSQL at %s: %w", address, err)
+}
+
+// redial waits up to patience for the server to come back.
+func (c *Conn) redial(ctx context.Context, patience time.Duration) error {
+	c.Close()
+	for deadline := time.Now().Add(patience); ; {
+		err := c.dial(ctx)
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+		if err := sleep(ctx, 250*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// Close ends the connection, and waits briefly until a running statement is cancelled.
+func (c *Conn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), deadlineGrace)
+	defer cancel()
+	_ = c.conn.Close(ctx) // the socket closes either way
+	select {
+	case <-c.conn.PgConn().CleanupDone():
+	case <-ctx.Done():
+	}
+}
+
+// readOnly runs work in a READ ONLY transaction and rolls it back. Every setting
+// is LOCAL, so none reaches a pooler's other clients.
+func (c *Conn) readOnly(ctx context.Context, work func() error) error {
+	// The parser that vets statements assumes standard strings: the server must read them alike.
+	err := c.control(ctx, fmt.Sprintf(`BEGIN READ ONLY; SET LOCAL standard_conforming_strings = on;
+		SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d`, DefaultTimeout.Milliseconds(), lockTimeout.Milliseconds()))
+	if err == nil {
+		err = work()
+	}
+	if c.control(ctx, "ROLLBACK") != nil {
+		c.Close() // which also rolls back
+	}
+	return err
+}
+
+// control runs our own statements, which hold no text of the user's.
+func (c *Conn) control(ctx context.Context, statements string) error {
+	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout)
+	defer cancel()
+	_, err := c.conn.PgConn().Exec(ctx, statements).ReadAll()
+	return err
+}
+
+// query returns the rows of one of our own queries, each scanned by scan.
+func query[T any](ctx context.Context, c *Conn, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout+deadlineGrace)
+	defer cancel()
+	rows, err := c.conn.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, scan)
+}
+
+func sqlState(err error) string {
+	if failed, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failed.Code
+	}
+	return ""
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

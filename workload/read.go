@@ -1,0 +1,119 @@
+package workload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/goccy/go-json"
+	"github.com/goccy/go-json/jsontext"
+
+	"github.com/dacewdm/dacewdm/internal/textfile"
+)
+
+// MaxRecordBytes is the size of the largest record or EXPLAIN document, once decompressed.
+const MaxRecordBytes = 256 << 20
+
+var (
+	// ErrEmpty reports an input with no plan in it.
+	ErrEmpty = errors.New("no plans: the input is empty")
+	// ErrCut reports an input that ends inside a record.
+	ErrCut = errors.New("the input is cut off in the middle of a record")
+
+	errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB", MaxRecordBytes>>20)
+)
+
+// ReadFile returns the queries in a file. See [Scan] for what it may hold.
+func ReadFile(path string) (queries []Query, err error) {
+	err = textfile.Use(path, func(text io.Reader) error {
+		return scanText(text, func(q Query) error {
+			queries = append(queries, q)
+			return nil
+		})
+	})
+	return queries, err
+}
+
+// ReadExecuted is [ReadFile] for training and evaluation: every query must have a label.
+func ReadExecuted(path string) ([]Query, error) {
+	queries, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return queries, textfile.Named(path, CheckExecuted(queries))
+}
+
+// Scan calls visit for each query in r, in order and in constant memory. The input is
+// workload records or EXPLAIN (FORMAT JSON) documents, plain or compressed.
+func Scan(r io.Reader, visit func(Query) error) error {
+	text, err := textfile.Decode(r)
+	if err != nil {
+		return err
+	}
+	return scanText(text, visit)
+}
+
+func scanText(text io.Reader, visit func(Query) error) error {
+	found := false
+	err := scanObjects(text, func(object []byte, line int) error {
+		q, err := parseQuery(object)
+		if err != nil {
+			return atLine(line, err)
+		}
+		q.Line, found = line, true
+		return visit(q)
+	})
+	if err == nil && !found {
+		return ErrEmpty
+	}
+	return err
+}
+
+// scanObjects calls visit for each JSON value in text, or for each element if it is an array.
+func scanObjects(text io.Reader, visit func(object []byte, line int) error) error {
+	budget := &io.LimitedReader{R: text}
+	// Version 12 can print "Workers" twice, and a literal may be in the database's own encoding.
+	decoder := jsontext.NewDecoder(budget, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for line := 1; ; {
+		budget.N = MaxRecordBytes
+		decoder.PeekKind() // buffers the space before the value
+		unread := decoder.UnreadBuffer()
+		line += newlines(unread[:len(unread)-len(bytes.TrimLeft(unread, " \t\r\n"))])
+		value, err := decoder.ReadValue()
+		switch {
+		case err != nil && budget.N == 0:
+			return atLine(line, errTooLarge)
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return atLine(line, ErrCut)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return atLine(line, describeSyntax(err))
+		}
+		objects := []json.RawMessage{json.RawMessage(value)}
+		if value.Kind() == '[' {
+			objects = nil
+			if err := json.Unmarshal(value, &objects); err != nil {
+				return atLine(line, err)
+			}
+		}
+		for _, object := range objects {
+			if err := visit(object, line); err != nil {
+				return err
+			}
+		}
+		line += newlines(value)
+	}
+}
+
+func describeSyntax(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("malformed JSON (%w): expected JSON Lines, or the output of EXPLAIN (FORMAT JSON)", syntax.Err)
+	}
+	return fmt.Errorf("cannot read further: %w", errors.Unwrap(err))
+}
+
+func newlines(text []byte) int { return bytes.Count(text, []byte("\n")) }
+
+func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }

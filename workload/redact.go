@@ -1,0 +1,75 @@
+package workload
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
+
+// hidden stands for a literal. It parses as a parameter, whose value is unknown.
+const hidden = "$0"
+
+// nameKeys are the keys of EXPLAIN whose text is a name or a keyword. Any other
+// text is treated as an expression, so that a key new to us cannot leak a value.
+var nameKeys = map[string]bool{
+	"Node Type": true, "Parent Relationship": true, "Subplan Name": true, "Relation Name": true,
+	"Schema": true, "Alias": true, "Index Name": true, "CTE Name": true, "Function Name": true,
+	"Join Type": true, "Strategy": true, "Partial Mode": true, "Scan Direction": true, "Command": true,
+	"Sort Method": true, "Sort Space Type": true, "Cache Mode": true,
+}
+
+// sqlKeys are the keys of EXPLAIN that hold whole statements or their parameters.
+var sqlKeys = []string{"Query Text", "Query Parameters", "Remote SQL"}
+
+// Redact removes the SQL text and every literal from decoded EXPLAIN output, in
+// place, and returns it. The names of tables, columns and indexes stay.
+func Redact(explain any) any {
+	switch value := explain.(type) {
+	case map[string]any:
+		for _, key := range sqlKeys {
+			delete(value, key)
+		}
+		for key, field := range value {
+			if !nameKeys[key] {
+				value[key] = Redact(field)
+			}
+		}
+	case []any:
+		for i := range value {
+			value[i] = Redact(value[i])
+		}
+	case string:
+		return hideLiterals(value)
+	}
+	return explain
+}
+
+func hideLiterals(expression string) string {
+	scanned, err := pg.Scan(expression)
+	if err != nil {
+		return hidden
+	}
+	var out strings.Builder
+	copied, before := 0, ""
+	for _, token := range scanned.GetTokens() {
+		start, end := int(token.GetStart()), int(token.GetEnd())
+		if isLiteral(token.GetToken()) && before != "SubPlan" && before != "InitPlan" {
+			out.WriteString(expression[copied:start])
+			out.WriteString(hidden)
+			copied = end
+		}
+		before = expression[start:end]
+	}
+	return out.String() + expression[copied:]
+}
+
+func isLiteral(token pg.Token) bool {
+	switch token {
+	case pg.Token_SCONST, pg.Token_USCONST, pg.Token_BCONST, pg.Token_XCONST,
+		pg.Token_ICONST, pg.Token_FCONST, pg.Token_TRUE_P, pg.Token_FALSE_P,
+		pg.Token_SQL_COMMENT, pg.Token_C_COMMENT:
+		return true
+	default:
+		return false
+	}
+}

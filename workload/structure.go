@@ -1,0 +1,152 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+// Structure is the tables, joins and predicates of a plan. Each list is in the order of the
+// nodes, so that those of a sub-plan stand together.
+type Structure struct {
+	Tables     []Table
+	Joins      []Join
+	Predicates []Predicate
+	Filters    []Filter // the predicates again, with the ANDs, ORs and NOTs between them
+}
+
+// Table is one scan of a table.
+type Table struct {
+	Node  int
+	Name  string
+	Alias string
+}
+
+// Column is a column of a scanned table.
+type Column struct {
+	Table string // empty where the plan does not tell, as for a CTE's column
+	Name  string
+	Scan  int // a position in Structure.Tables, or -1
+}
+
+// String returns table.column.
+func (c Column) String() string { return c.Table + "." + c.Name }
+
+// Join is a comparison of two tables' columns. Left sorts before Right.
+type Join struct {
+	Node        int
+	Left, Right Column
+	Operator    string
+	Nested      bool // it stands under an OR or a NOT
+}
+
+// String returns the same text for the same join, whichever way it was written.
+func (j Join) String() string { return j.Left.String() + j.Operator + j.Right.String() }
+
+// Predicate is a test of one column.
+type Predicate struct {
+	Node   int
+	Column Column
+	Test   *Condition
+	Nested bool // it stands under an OR or a NOT
+}
+
+// Filter is a whole condition that rows must meet, other than a plain join.
+type Filter struct {
+	Node      int
+	Scan      int // the one table that it tests, or -1
+	Condition *Condition
+}
+
+// Unknown is the operator of a condition that is no plain comparison.
+const Unknown = "?"
+
+// Analyze finds the structure in a plan's conditions. It needs no SQL text, and
+// does not fail: what it cannot read becomes a predicate with the operator [Unknown].
+func Analyze(p *plan.Plan) *Structure {
+	a := analysis{Structure: &Structure{}, byAlias: map[string]int{}}
+	scans := make([]int, len(p.Nodes))
+	for i := range p.Nodes {
+		node := &p.Nodes[i]
+		if scans[i] = -1; node.Relation != "" {
+			scans[i] = len(a.Tables)
+			alias := cmp.Or(node.Alias, node.Relation)
+			a.Tables, a.byAlias[alias] = append(a.Tables, Table{i, node.Relation, alias}), scans[i]
+		}
+	}
+	for i := range p.Nodes {
+		if p.Nodes[i].Kind == plan.BitmapIndexScan { // the heap scan above repeats its condition
+			continue
+		}
+		a.node, a.scan = i, scans[i]
+		for _, condition := range p.Nodes[i].Conditions() {
+			if condition != "" {
+				a.addConjuncts(parseCondition(condition))
+			}
+		}
+	}
+	return a.Structure
+}
+
+type analysis struct {
+	*Structure
+	byAlias    map[string]int
+	node, scan int
+}
+
+// addConjuncts takes a node's condition apart at its top-level ANDs.
+func (a *analysis) addConjuncts(c *Condition) {
+	if c.Operator == And {
+		for _, operand := range c.Operands {
+			a.addConjuncts(operand)
+		}
+		return
+	}
+	joins, predicates := len(a.Joins), len(a.Predicates)
+	a.add(c, false)
+	if len(a.Joins) > joins && len(c.Operands) == 0 {
+		return
+	}
+	scan := -1
+	if len(a.Joins) == joins {
+		scan = a.Predicates[predicates].Column.Scan
+	}
+	if slices.ContainsFunc(a.Predicates[predicates:], func(p Predicate) bool { return p.Column.Scan != scan }) {
+		scan = -1
+	}
+	a.Filters = append(a.Filters, Filter{a.node, scan, c})
+}
+
+func (a *analysis) add(c *Condition, nested bool) {
+	if len(c.Operands) > 0 {
+		for _, operand := range c.Operands {
+			a.add(operand, true)
+		}
+		return
+	}
+	left, right, operator := a.resolve(c.Column), a.resolve(c.Other), c.Operator
+	if c.Other.Name == "" || left.Scan >= 0 && left.Scan == right.Scan {
+		a.Predicates = append(a.Predicates, Predicate{a.node, left, c, nested})
+		return
+	}
+	if cmp.Or(cmp.Compare(left.Table, right.Table), cmp.Compare(left.Name, right.Name)) > 0 {
+		left, right, operator = right, left, mirrored(operator)
+	}
+	a.Joins = append(a.Joins, Join{a.node, left, right, operator, nested})
+}
+
+// resolve takes a bare name to be of the table that the node scans, or of the plan's only one.
+func (a *analysis) resolve(ref Reference) Column {
+	scan, known := a.byAlias[ref.Alias]
+	if ref.Alias == "" {
+		if scan = a.scan; len(a.Tables) == 1 {
+			scan = 0
+		}
+		known = scan >= 0
+	}
+	if !known {
+		return Column{Name: ref.Name, Scan: -1}
+	}
+	return Column{a.Tables[scan].Name, ref.Name, scan}
+}
