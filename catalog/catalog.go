@@ -61,7 +61,8 @@ type Table struct {
 	// Shares stands in for a sample: the share of rows that pass, by [ShareKey].
 	Shares map[string]float32 `json:"shares,omitempty"`
 
-	rows float64
+	rows   float64
+	unseen float64 // the sum of weight x (weight - 1)
 }
 
 // Key is columns that join. Bucket 0 is for NULL, which joins nothing.
@@ -112,6 +113,7 @@ func (t *Table) consistent(domains [][]float32) bool {
 func (t *Table) index() {
 	for _, weight := range t.Weights {
 		t.rows += float64(weight)
+		t.unseen += float64(weight) * float64(max(weight-1, 0))
 	}
 	for _, column := range t.Columns {
 		column.index(t.Weights)
@@ -122,12 +124,12 @@ func (t *Table) index() {
 			key.sampled[bucket] += t.Weights[row]
 			key.doubt[bucket] += t.Weights[row] * max(t.Weights[row]-1, 0)
 		}
-		// Half a sampled row's worth, and none where every row is in the sample.
+		// A twentieth of a sampled row's worth, and none where every row is in the sample.
 		for bucket, weight := range key.sampled {
 			if weight == 0 {
 				key.doubt[bucket] = 1
 			} else {
-				key.doubt[bucket] /= 2 * weight
+				key.doubt[bucket] *= 0.05 / weight
 			}
 		}
 	}

@@ -17,9 +17,11 @@ const NullKey = 0
 
 const (
 	heaviestValues = 100
-	maxBuckets     = 500
+	maxBuckets     = 1000
 	// A sample drawn for joins alone would know little of the rows that join nothing.
-	uniformShare = 0.4
+	uniformShare = 0.25
+	// Queries join a key to about this many of the other tables that have it.
+	usualPartners = 2.5
 )
 
 // Census is the join keys of a table's rows, or of a random share of them.
@@ -137,9 +139,8 @@ func (c *Census) sample(all []*domain, domains [][]float32, size int) (chosen []
 		buckets[k] = make([]uint16, len(c.RowIDs))
 		for row, hash := range c.Keys[k] {
 			if v := all[key.Domain].values[hash]; v != nil {
-				// The root of what it meets in an average pair of the other tables, as queries join only a few.
 				others := max(float64(all[key.Domain].keys-1), 2)
-				importance[row] += math.Exp(max(float64(v.logJoin)-math.Log(counts[hash]), 0) * 1.5 / others)
+				importance[row] += math.Exp(max(float64(v.logJoin)-math.Log(counts[hash]), 0) * usualPartners / others)
 				buckets[k][row] = v.bucket
 			}
 			rows[buckets[k][row]] += 1 / c.Share

@@ -245,17 +245,19 @@ func (j *joiner) message(i int) []float32 {
 // sumByBucket sums the weight of each passing row times the rows that its other keys meet. It returns the average for a row.
 func (j *joiner) sumByBucket(i int, sums []float32) float32 {
 	p := j.ports[i]
-	s, share := &j.scans[p.scan], float32(1)
+	s := &j.scans[p.scan]
 	rows := s.passing
-	if s.guessed { // any rows may be the ones that pass
-		rows, share = s.passing[:len(s.Weights)], float32(s.rows/s.Table.rows)
-		for row := range rows {
-			rows[row] = int32(row)
-		}
+	if s.guessed {
+		rows = rows[:len(s.Weights)]
 	}
 	weights := j.floats.take(len(rows))
-	for at, row := range rows {
-		weights[at] = s.Weights[row] * share
+	for at := range rows {
+		if s.guessed { // the few rows that pass are likely of the kinds that the sample has least of
+			rows[at] = int32(at)
+			weights[at] = s.Weights[at] * max(s.Weights[at]-1, 0) * float32(s.rows/max(s.unseen, 1))
+		} else {
+			weights[at] = s.Weights[rows[at]]
+		}
 	}
 	for other := range j.beside(i) {
 		met, buckets := j.incoming(other), j.ports[other].key.Buckets

@@ -25,18 +25,42 @@ func (sum) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
 	}
 }
 
-// Scale returns v times what factor holds at each run.
-func (v Value) Scale(factor *float32) Value { return v.graph.Apply(scale{factor}, v.Cols(), v) }
+// Scale returns v times a constant.
+func (v Value) Scale(factor float32) Value { return v.graph.apply(scale(factor), v.Cols(), true, v) }
 
-type scale struct{ factor *float32 }
+type scale float32
 
 func (s scale) Forward(out *Matrix, in []*Matrix) {
 	out.Zero(in[0].Rows)
-	kernel.AddScaled(out.Data, in[0].Data, *s.factor)
+	kernel.AddScaled(out.Data, in[0].Data, float32(s))
 }
 
 func (s scale) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
-	s.Forward(grads[0], []*Matrix{outGrad})
+	clear(grads[0].Data)
+	kernel.AddScaled(grads[0].Data, outGrad.Data, float32(s))
+}
+
+// Times returns the product of two values of the same shape, element by element.
+func (v Value) Times(other Value) Value {
+	mustMatch("the factor's width", other.Cols(), v.Cols())
+	return v.graph.apply(times{}, v.Cols(), true, v, other)
+}
+
+type times struct{}
+
+func (times) Forward(out *Matrix, in []*Matrix) {
+	mustMatch("the factor's row count", in[1].Rows, in[0].Rows)
+	out.Zero(in[0].Rows)
+	kernel.AddProduct(out.Data, in[0].Data, in[1].Data)
+}
+
+func (times) Backward(grads []*Matrix, outGrad, _ *Matrix, in []*Matrix) {
+	for i, grad := range grads {
+		if grad != nil {
+			clear(grad.Data)
+			kernel.AddProduct(grad.Data, outGrad.Data, in[1-i].Data)
+		}
+	}
 }
 
 // Concat returns the values side by side.

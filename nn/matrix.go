@@ -44,6 +44,14 @@ func (m *Matrix) Append(values ...float32) {
 	m.Rows = len(m.Data) / m.Cols
 }
 
+// Repeat adds that many rows with the value in every column.
+func (m *Matrix) Repeat(value float32, rows int) {
+	for range rows * m.Cols {
+		m.Data = append(m.Data, value)
+	}
+	m.Rows += rows
+}
+
 // AddRow adds a row of zeros, and returns it.
 func (m *Matrix) AddRow() []float32 {
 	m.Data = append(m.Data, make([]float32, m.Cols)...)

@@ -20,7 +20,7 @@ import (
 
 // The defaults of [CatalogOptions].
 const (
-	DefaultSampleRows    = 3000
+	DefaultSampleRows    = 5000
 	DefaultCatalogBudget = 10 * time.Minute
 )
 

@@ -10,8 +10,14 @@ import (
 // orders.customer_id for customers.id, or o_custkey for c_custkey.
 func (s *Schema) inferLinks() {
 	parents := map[string][]*Table{}
+	keyNames := map[string]int{}
 	for _, table := range s.Tables {
-		for _, name := range referringNames(table) {
+		if len(table.Key) == 1 {
+			keyNames[table.Key[0].Name]++
+		}
+	}
+	for _, table := range s.Tables {
+		for _, name := range referringNames(table, keyNames) {
 			parents[name] = append(parents[name], table)
 		}
 	}
@@ -47,7 +53,7 @@ func likeliestParent(child *Table, column *Column, candidates []*Table) (best *T
 }
 
 // referringNames returns what a column that refers to the table might be called.
-func referringNames(t *Table) []string {
+func referringNames(t *Table, keyNames map[string]int) []string {
 	if len(t.Key) != 1 {
 		return nil
 	}
@@ -59,7 +65,8 @@ func referringNames(t *Table) []string {
 		}
 	}
 	for _, name := range []string{key, unprefixed(t.Key[0].Name)} {
-		if !slices.Contains(genericKeys, name) {
+		// A name that several tables give their own keys joins nothing, unless it also names this table.
+		if !slices.Contains(genericKeys, name) && (keyNames[t.Key[0].Name] == 1 || strings.Contains(name, strings.TrimSuffix(table, "s"))) {
 			names = append(names, name)
 		}
 	}

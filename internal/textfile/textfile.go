@@ -32,6 +32,8 @@ func Decode(r io.Reader) (io.Reader, error) {
 	case "\x28\xb5":
 		// At concurrency 1 the decoder starts no goroutine, and needs no Close.
 		r, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+	case "\x1f", "\x28": // half of either
+		err = io.ErrUnexpectedEOF
 	default:
 		r, err = buffered, nil
 	}

@@ -54,7 +54,7 @@ const keyStride = 10_000_000
 const MaxCopies = 200
 
 const scaleQuery = `
-SELECT format('INSERT INTO %s SELECT %s FROM %1$s t, generate_series(1, %s) copy ORDER BY copy', c.oid::regclass,
+SELECT format('INSERT INTO %1$s SELECT %2$s FROM %1$s t, generate_series(1, %3$s) copy ORDER BY copy', c.oid::regclass,
 	string_agg(format(CASE
 		WHEN NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype IN ('p', 'u', 'f') AND attnum = ANY (conkey)) THEN 't.%I'
 		WHEN y.typcategory = 'N' THEN 't.%I + copy * ' || $2::int
