@@ -1,0 +1,170 @@
+// Package checkpoints is the file format of models and encoders, and holds the pre-trained encoders.
+//
+// A file is safetensors. Its tensors are float32 matrices, and its metadata has the keys
+// format, format_version, kind, config (JSON) and checksum.
+package checkpoints
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/goccy/go-json"
+	"github.com/nlpodyssey/safetensors"
+
+	"github.com/dacewdm/dacewdm/internal/outfile"
+	"github.com/dacewdm/dacewdm/internal/textfile"
+	"github.com/dacewdm/dacewdm/nn"
+)
+
+// Version is the format version that this release writes. It reads all up to it.
+const Version = 1
+
+// MaxBytes is the size of the largest file that [Read] opens.
+const MaxBytes = 1 << 30
+
+const format = "dacewdm"
+
+// Kind says what a file holds.
+type Kind string
+
+// The kinds of file.
+const (
+	Encoder Kind = "encoder"
+	Model   Kind = "model"
+)
+
+var (
+	// ErrDamaged reports a file that is cut, changed or of another program.
+	ErrDamaged = errors.New("damaged, or not a dacewdm file")
+	// ErrNewer reports a file of a later format version.
+	ErrNewer = errors.New("written by a newer dacewdm")
+)
+
+// File is a configuration with its weights.
+type File struct {
+	Kind    Kind
+	Config  json.RawMessage
+	Tensors map[string]nn.Matrix
+}
+
+// New returns the file that holds config, as JSON, and the tensors.
+func New(kind Kind, config any, tensors map[string]nn.Matrix) (*File, error) {
+	encoded, err := json.Marshal(config)
+	return &File{kind, encoded, tensors}, err
+}
+
+// DecodeConfig fills config from the file's.
+func (f *File) DecodeConfig(config any) error { return Damaged(json.Unmarshal(f.Config, config)) }
+
+// Damaged marks a cause as [ErrDamaged]. It returns nil for nil.
+func Damaged(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, cause)
+}
+
+// Encode returns the file's bytes, which depend on its contents alone.
+func (f *File) Encode() ([]byte, error) {
+	views := make(map[string]safetensors.TensorView, len(f.Tensors))
+	for name, m := range f.Tensors {
+		data, err := binary.Append(nil, binary.LittleEndian, m.Data)
+		if err != nil {
+			return nil, err
+		}
+		if views[name], err = safetensors.NewTensorView(safetensors.F32, []uint64{uint64(m.Rows), uint64(m.Cols)}, data); err != nil {
+			return nil, err
+		}
+	}
+	return safetensors.Serialize(views, map[string]string{
+		"format": format, "format_version": strconv.Itoa(Version), "kind": string(f.Kind),
+		"config": string(f.Config), "checksum": f.checksum(views),
+	})
+}
+
+// checksum is the CRC-32 of the kind, the configuration, and each tensor's name and bytes in the order of the names.
+func (f *File) checksum(views map[string]safetensors.TensorView) string {
+	sum := crc32.ChecksumIEEE(append([]byte(f.Kind), f.Config...))
+	for _, name := range slices.Sorted(maps.Keys(views)) {
+		sum = crc32.Update(sum, crc32.IEEETable, []byte(name))
+		sum = crc32.Update(sum, crc32.IEEETable, views[name].Data())
+	}
+	return fmt.Sprintf("%08x", sum)
+}
+
+// Decode reads a file's bytes.
+func Decode(data []byte) (*File, error) {
+	const lengthBytes = 8
+	if len(data) < lengthBytes || binary.LittleEndian.Uint64(data) > uint64(len(data)-lengthBytes) {
+		return nil, Damaged(errors.New("it has no whole safetensors header"))
+	}
+	headerBytes, header, err := safetensors.ReadMetadata(data)
+	if err != nil {
+		return nil, Damaged(err)
+	}
+	metadata := header.Metadata()
+	switch version, err := strconv.Atoi(metadata["format_version"]); {
+	case err != nil || version < 1 || metadata["format"] != format:
+		return nil, Damaged(errors.New("its header names no dacewdm format version"))
+	case version > Version:
+		return nil, fmt.Errorf("%w: it has format version %d, and this one reads up to %d", ErrNewer, version, Version)
+	}
+	f := &File{Kind(metadata["kind"]), json.RawMessage(metadata["config"]), map[string]nn.Matrix{}}
+	views := map[string]safetensors.TensorView{}
+	for name, info := range header.Tensors() {
+		raw := data[lengthBytes+headerBytes:][info.DataOffsets[0]:info.DataOffsets[1]]
+		if views[name], err = safetensors.NewTensorView(info.DType, info.Shape, raw); err != nil {
+			return nil, Damaged(err)
+		}
+		if f.Tensors[name], err = toMatrix(views[name]); err != nil {
+			return nil, Damaged(fmt.Errorf("tensor %q %w", name, err))
+		}
+	}
+	if f.checksum(views) != metadata["checksum"] {
+		return nil, Damaged(errors.New("its checksum does not match"))
+	}
+	return f, nil
+}
+
+func toMatrix(view safetensors.TensorView) (nn.Matrix, error) {
+	if view.DType() != safetensors.F32 || len(view.Shape()) != 2 {
+		return nn.Matrix{}, errors.New("is not a float32 matrix")
+	}
+	m := nn.Matrix{Rows: int(view.Shape()[0]), Cols: int(view.Shape()[1]), Data: make([]float32, len(view.Data())/4)}
+	if _, err := binary.Decode(view.Data(), binary.LittleEndian, m.Data); err != nil {
+		return m, err
+	}
+	if slices.ContainsFunc(m.Data, func(x float32) bool { return math.IsNaN(float64(x - x)) }) {
+		return m, errors.New("holds a value that is not a number")
+	}
+	return m, nil
+}
+
+// Write replaces the file at path, whole or not at all.
+func (f *File) Write(path string) error {
+	data, err := f.Encode()
+	if err != nil {
+		return err
+	}
+	return outfile.WriteBytes(path, data)
+}
+
+// Read opens the file at path.
+func Read(path string) (*File, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > MaxBytes {
+		return nil, textfile.Named(path, fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20))
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, textfile.Named(path, err)
+	}
+	f, err := Decode(data)
+	return f, textfile.Named(path, err)
+}

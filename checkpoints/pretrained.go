@@ -1,0 +1,20 @@
+package checkpoints
+
+import "embed"
+
+// The names of the pre-trained encoders.
+const (
+	DACE      = "dace"
+	DACEPaper = "dace-paper"
+)
+
+//go:embed pretrained/*.safetensors
+var pretrained embed.FS
+
+// Open returns the pre-trained encoder of that name, or else the file at that path.
+func Open(nameOrPath string) (*File, error) {
+	if data, err := pretrained.ReadFile("pretrained/" + nameOrPath + ".safetensors"); err == nil {
+		return Decode(data)
+	}
+	return Read(nameOrPath)
+}

@@ -1,0 +1,41 @@
+// Package encoder turns plans into vectors that mean the same on any database.
+//
+// [Encoder] is what a joined model needs, and [DACE] is the pre-trained network
+// that provides it. The package builds without cgo and without the SQL parser.
+package encoder
+
+import (
+	"math"
+
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+// Encoder is a frozen function from plans to vectors. It must be safe for concurrent use.
+type Encoder interface {
+	// Identity differs between encoders whose vectors differ.
+	Identity() string
+	// Width is the length of a vector.
+	Width() int
+	// Encode replaces the contents of into, and may reuse its memory.
+	Encode(plans []*plan.Plan, scope plan.Scope, into *Encoding) error
+}
+
+// Encoding is what an encoder knows about a batch of plans.
+type Encoding struct {
+	// H2 has a row for each sub-plan in scope, plan after plan.
+	H2 nn.Matrix
+
+	// An encoder that can predict by itself also fills these in the scope [plan.AllNodes], and a
+	// joined model starts from them. Any other leaves them empty.
+	LogMillis []float32 // for each plan
+	Fitted    nn.Matrix // for each node, the outputs that package fitted takes
+}
+
+// maxMillis is about thirty years.
+const maxMillis = 1e12
+
+// Millis turns a predicted logarithm into a latency that is positive and finite.
+func Millis(logMillis float32) float64 {
+	return min(max(math.Exp(float64(logMillis)), plan.MinMillis), maxMillis)
+}

@@ -1,0 +1,95 @@
+package encoder
+
+import (
+	"math"
+
+	"github.com/dacewdm/dacewdm/fitted"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+// The sizes of the published network.
+const (
+	attentionWidth = 128
+	h1Width        = 128
+	h2Width        = 64
+)
+
+// Network is DACE's layers: one head of attention over each node's subtree, and an MLP.
+type Network struct {
+	form              Form
+	query, key, value *nn.Param
+	own               *nn.Param // default form: carries a node's own features past the attention
+	h1, h2            layer
+	direct, fitted    layer
+}
+
+// NewNetwork makes the network's weights.
+func NewNetwork(form Form, p *nn.Params) *Network {
+	features := form.Features()
+	deviation := 1 / math.Sqrt(float64(features))
+	n := &Network{
+		form:   form,
+		query:  p.New("dace.query", features, attentionWidth, deviation),
+		key:    p.New("dace.key", attentionWidth, features, deviation), // transposed
+		value:  p.New("dace.value", features, attentionWidth, deviation),
+		h1:     layer{Linear: nn.NewLinear(p, "dace.h1", attentionWidth, h1Width)},
+		h2:     layer{Linear: nn.NewLinear(p, "dace.h2", h1Width, h2Width)},
+		direct: layer{Linear: nn.NewLinear(p, "dace.direct", h2Width, 1)},
+	}
+	if form == Default {
+		n.own = p.New("dace.own", features, h1Width, deviation)
+		n.fitted = layer{Linear: nn.NewScaledLinear(p, "dace.fitted", h2Width, fitted.Outputs, 0.02)}
+	}
+	return n
+}
+
+// H2 returns the second hidden layer for each sub-plan of the batch.
+//
+// Attention is linear before and after its softmax. So the projections are multiplied with
+// one another, once, and not with each node: the same function for a third of the work.
+func (n *Network) H2(g *nn.Graph, b *Batch) nn.Value {
+	attention := nn.Attention{Spans: &b.subplans, Scale: float32(1 / math.Sqrt(attentionWidth))}
+	nodes := g.Input(&b.nodes)                                                         // [nodes, features]
+	roots := nodes.First(&b.subplans)                                                  // [sub-plans, features]
+	queries := roots.Mul(g.Param(n.query).Mul(g.Param(n.key)))                         // [sub-plans, features]
+	seen := attention.Apply(queries, nodes, nodes)                                     // [sub-plans, features]
+	h1 := seen.Affine(g.Param(n.value).Mul(n.h1.weight(g)), n.h1.bias(g), nn.Identity) // [sub-plans, 128]
+	if n.own != nil {
+		h1 = h1.Add(roots.Mul(g.Param(n.own)))
+	}
+	return n.h2.forward(h1.ReLU().Dropout(0.1), nn.ReLU) // [sub-plans, 64]
+}
+
+// Direct returns each sub-plan's log latency, as the published head gives it.
+func (n *Network) Direct(h2 nn.Value) nn.Value { return n.direct.forward(h2, nn.Identity) }
+
+// Fitted returns each node's outputs for package fitted. Only the default form has this head.
+func (n *Network) Fitted(h2 nn.Value) nn.Value { return n.fitted.forward(h2, nn.Identity) }
+
+// Batch is the network's input.
+type Batch struct {
+	Formulas []*fitted.Formula
+
+	nodes    nn.Matrix
+	subplans []nn.Span
+}
+
+// NewBatch returns an empty batch.
+func (n *Network) NewBatch() *Batch { return &Batch{nodes: nn.Matrix{Cols: n.form.Features()}} }
+
+// Reset empties the batch.
+func (b *Batch) Reset() {
+	b.nodes.Resize(0)
+	b.subplans, b.Formulas = b.subplans[:0], b.Formulas[:0]
+}
+
+// Add appends a plan, and asks for the sub-plans in scope.
+func (b *Batch) Add(in *Input, scope plan.Scope) {
+	first := b.nodes.Rows
+	b.nodes.Append(in.features.Data...)
+	for i := range in.plan.In(scope) {
+		b.subplans = append(b.subplans, nn.Span{Start: first + i, End: first + in.plan.Nodes[i].End})
+	}
+	b.Formulas = append(b.Formulas, &in.formula)
+}

@@ -1,0 +1,172 @@
+package fitted
+
+import (
+	"strings"
+
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+// None stands where a node has no such relative.
+const None = -1
+
+// Expectation is what the planner's estimates imply for a node, beyond what EXPLAIN prints.
+type Expectation struct {
+	Outer, Inner int     // the first and second input
+	Loops        float64 // how often one process starts the node
+	Share        float64 // of its rows that a LIMIT or a merge join above will ask for
+	OwnCost      float64 // of one loop, without the inputs'
+	Workers      int     // of the Gather that it runs under, if any
+
+	demand demand
+}
+
+// demand says where the number of a node's runs comes from. Runs are loops times share.
+type demand struct {
+	source    int     // the node that drives this one, or None if it runs once
+	perRow    bool    // it runs for each of the source's rows, not for each of its runs
+	share     float64 // where the source stops early, the share that it asks for; else 0
+	uncertain bool    // the plan does not tell: a network may correct it
+	origin    int     // the closest node at or above this one that runs to its end in each loop
+}
+
+// ceiling keeps products of estimates finite. The planner's own stop at 1e100.
+const ceiling = 1e30
+
+// Expect appends an Expectation for each node of p to into[:0].
+func Expect(p *plan.Plan, into []Expectation) []Expectation {
+	expected := append(into[:0], make([]Expectation, len(p.Nodes))...)
+	for i := range p.Nodes {
+		e := &expected[i]
+		e.Outer, e.Inner = inputs(p, i)
+		e.OwnCost = ownCost(p, i, e.Outer)
+		e.demand = demandOn(p, expected, i)
+		e.Loops, e.Share = 1, 1
+		if source := e.demand.source; source != None {
+			e.Loops, e.Share = expected[source].Loops, expected[source].Share
+			if e.demand.perRow {
+				e.Loops, e.Share = min(max(e.Loops*e.Share*p.Nodes[source].Rows, 1), ceiling), 1
+			}
+		}
+		if e.demand.share > 0 {
+			e.Share = max(e.Share*e.demand.share, 1/ceiling)
+		}
+		if parent := p.Nodes[i].Parent; parent != None {
+			e.Workers = expected[parent].Workers
+			if p.Nodes[parent].Kind.IsGather() && p.Nodes[i].Role.IsInput() {
+				e.Workers = p.Nodes[parent].Workers
+			}
+		}
+		if p.Nodes[i].ParallelAware && p.Nodes[i].Relation != "" {
+			e.OwnCost *= scanShare(e.Workers)
+		}
+	}
+	return expected
+}
+
+// scanShare is one process's part of a parallel scan's cost. The planner divides the cost of the
+// rows among the processes, by a rule of its own, but charges every page to each of them.
+func scanShare(workers int) float64 {
+	const pages = 0.4 // their usual part of a serial scan's cost
+	w := float64(workers)
+	divisor := w + max(1-0.3*w, 0)
+	return 1 / ((w + 1) * (pages + (1-pages)/divisor))
+}
+
+func inputs(p *plan.Plan, i int) (outer, inner int) {
+	outer, inner = None, None
+	for child := range p.Children(i) {
+		switch {
+		case !p.Nodes[child].Role.IsInput():
+		case outer == None:
+			outer = child
+		default:
+			return outer, child
+		}
+	}
+	return outer, inner
+}
+
+func ownCost(p *plan.Plan, i, outer int) float64 {
+	node := &p.Nodes[i]
+	cost := node.TotalCost
+	for child := range p.Children(i) {
+		switch c := &p.Nodes[child]; {
+		case node.Kind == plan.NestedLoop && c.Role == plan.Inner && !keepsRows(c.Kind):
+			cost -= c.TotalCost * p.Nodes[outer].Rows
+		default:
+			cost -= c.TotalCost
+		}
+	}
+	return min(max(cost, 0), ceiling)
+}
+
+func demandOn(p *plan.Plan, expected []Expectation, i int) demand {
+	node := &p.Nodes[i]
+	if node.Parent == None {
+		return demand{source: None, origin: i}
+	}
+	parent, above := &p.Nodes[node.Parent], &expected[node.Parent]
+	origin := above.demand.origin
+	rescanned := above.Loops > 1
+	outerRan := above.Outer != None && above.Outer < i
+	switch {
+	case node.Role == plan.InitPlan, node.Role == plan.SubPlan && isHashed(parent, node.SubplanName):
+		return demand{source: origin, uncertain: rescanned, origin: i}
+	case node.Role == plan.SubPlan && outerRan:
+		return demand{source: above.Outer, perRow: true, uncertain: true, origin: i}
+	case node.Role == plan.SubPlan:
+		return demand{source: node.Parent, perRow: true, uncertain: true, origin: i}
+	case parent.Kind == plan.NestedLoop && node.Role == plan.Inner && outerRan:
+		return demand{source: above.Outer, perRow: true, origin: i}
+	case parent.Kind == plan.Materialize, node.Kind == plan.Hash: // kept from one loop to the next
+		return demand{source: None, uncertain: expected[origin].demand.uncertain, origin: i}
+	case blocks(parent):
+		return demand{source: origin, uncertain: rescanned, origin: i}
+	case parent.Kind == plan.Limit:
+		return demand{source: node.Parent, share: limitShare(parent, node), uncertain: true, origin: origin}
+	case parent.Kind == plan.MergeJoin:
+		return demand{source: node.Parent, share: mergeShare(parent, node), uncertain: true, origin: origin}
+	default:
+		return demand{source: node.Parent, uncertain: parent.Kind == plan.Memoize, origin: origin}
+	}
+}
+
+func keepsRows(kind plan.Kind) bool { return kind == plan.Materialize || kind == plan.Memoize }
+
+// blocks reports whether the node reads all its input before it returns a row.
+func blocks(node *plan.Node) bool {
+	switch node.Kind {
+	case plan.Sort, plan.Hash, plan.BitmapHeapScan:
+		return true
+	case plan.Aggregate, plan.SetOp:
+		return node.Strategy != "Sorted"
+	default:
+		return false
+	}
+}
+
+func isHashed(parent *plan.Node, subplan string) bool {
+	for _, condition := range parent.Conditions() {
+		if strings.Contains(condition, "hashed "+subplan+")") {
+			return true
+		}
+	}
+	return false
+}
+
+// mergeShare is 0 unless the join costs less than its input does: the planner then expects the other side to end first.
+func mergeShare(join, input *plan.Node) float64 {
+	if paid, run := join.TotalCost-join.StartupCost, input.TotalCost-input.StartupCost; 0 < paid && paid < run {
+		return paid / run
+	}
+	return 0
+}
+
+// limitShare goes by rows, and by cost too because an OFFSET shows only there.
+func limitShare(limit, input *plan.Node) float64 {
+	share := max(limit.Rows, 1) / max(input.Rows, 1)
+	if run := input.TotalCost - input.StartupCost; run > 1 {
+		share = max(share, (limit.TotalCost-input.StartupCost)/run)
+	}
+	return min(share, 1)
+}

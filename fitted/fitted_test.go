@@ -1,0 +1,98 @@
+package fitted_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/dacewdm/dacewdm/fitted"
+	"github.com/dacewdm/dacewdm/internal/testkit"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/nn/nntest"
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+func TestGradientOnRealPlans(t *testing.T) {
+	queries := testkit.Corpus(400)
+	for i := 0; i < len(queries); i += 2 {
+		formulas := []*fitted.Formula{fitted.New(queries[i].Plan), fitted.New(queries[i+1].Plan)}
+		formulas[1].Anchor(queries[i+1].Plan, formulas[1].Len()/2, 0.5)
+		params := nn.NewParams(uint64(i))
+		outputs := params.New(queries[i].ID.String(), formulas[0].Len()+formulas[1].Len(), fitted.Outputs, 1)
+		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value { return fitted.Apply(g.Param(outputs), &formulas) })
+	}
+}
+
+// limitedLoop takes 10 of the 1,000 rows of a nested loop whose outer side is sorted.
+var limitedLoop = &plan.Plan{Nodes: []plan.Node{
+	{Kind: plan.Limit, Parent: -1, End: 5, Rows: 10},
+	{Kind: plan.NestedLoop, JoinType: "Inner", Parent: 0, End: 5, Rows: 1000},
+	{Kind: plan.Sort, Parent: 1, End: 4, Rows: 200},
+	{Kind: plan.SeqScan, Parent: 2, End: 4, Rows: 200},
+	{Kind: plan.IndexScan, Role: plan.Inner, Parent: 1, End: 5, Rows: 5},
+}}
+
+// rows returns each node's rows over all its runs, with one node's estimate corrected by a factor.
+func rows(p *plan.Plan, corrected int, factor float64) (rows []float64) {
+	outputs := &nn.Matrix{Cols: fitted.Outputs}
+	outputs.Zero(len(p.Nodes))
+	outputs.Row(corrected)[fitted.RowCorrection] = float32(math.Log(factor))
+	g := nn.NewGraph()
+	results := fitted.Apply(g.Input(outputs), &[]*fitted.Formula{fitted.New(p)})
+	g.Compile(results).Run()
+	for i := range p.Nodes {
+		rows = append(rows, math.Exp(float64(results.Matrix().Row(i)[fitted.LogRows])))
+	}
+	return rows
+}
+
+func near(got, want float64) bool { return math.Abs(got/want-1) < 0.01 }
+
+func TestCorrectionsAndLimits(t *testing.T) {
+	whole := &plan.Plan{Nodes: append([]plan.Node{{Kind: plan.Result, Parent: -1, End: 5, Rows: 1000}}, limitedLoop.Nodes[1:]...)}
+	for name, c := range map[string]struct{ got, want []float64 }{
+		"a LIMIT stops all but what a sort reads":   {rows(limitedLoop, 0, 1), []float64{10, 10, 2, 200, 10}},
+		"more matches meet the LIMIT sooner":        {rows(limitedLoop, 4, 2), []float64{10, 10, 1, 200, 10}},
+		"outer rows multiply the loops and the top": {rows(whole, 3, 2), []float64{2000, 2000, 400, 400, 2000}},
+	} {
+		for i := range c.want {
+			if !near(c.got[i], c.want[i]) {
+				t.Errorf("%s: got %.1f, want %v", name, c.got, c.want)
+				break
+			}
+		}
+	}
+}
+
+func TestTargets(t *testing.T) {
+	p := &plan.Plan{Nodes: []plan.Node{
+		{Kind: plan.Append, Parent: -1, End: 6},
+		{Kind: plan.SeqScan, Role: plan.InitPlan, End: 2},
+		{Kind: plan.CTEScan, Role: plan.Member, End: 3},
+		{Kind: plan.Gather, Role: plan.Member, End: 5, Workers: 2},
+		{Kind: plan.SeqScan, Parent: 3, End: 5},
+		{Kind: plan.SeqScan, Role: plan.Member, End: 6},
+	}}
+	timed := func(loops, rows, millis float64) plan.Actual {
+		return plan.Actual{Loops: loops, Rows: rows, Millis: millis, Timed: true}
+	}
+	targets := fitted.Targets(p, &plan.Measured{Millis: 120, Nodes: []plan.Actual{
+		timed(1, 9, 110), timed(1, 9, 5), timed(1, 0, 6), timed(1, 300, 100), timed(3, 100, 90), timed(0, 0, 0),
+	}}, fitted.Weights{Time: 1, Decay: 1, Rows: 1})
+	high := func(node, result int) float64 { return math.Exp(float64(targets[node*fitted.Results+result].High)) }
+
+	if !near(high(0, fitted.LogMillis), 120) {
+		t.Error("the root's label is not the Execution Time")
+	}
+	if !near(high(4, fitted.LogMillis), 90) || !near(high(4, fitted.LogRows), 100.5) {
+		t.Error("a parallel scan's labels are not those of one process")
+	}
+	if targets[2*fitted.Results+fitted.LogMillis].Weight != 0 {
+		t.Error("a node that pulls from a CTE has the CTE's time as its label")
+	}
+	if targets[5*fitted.Results].Weight+targets[5*fitted.Results+1].Weight != 0 {
+		t.Error("a node that never ran has a label")
+	}
+	if bound := fitted.Latency(&plan.Measured{Millis: 30, TimedOut: true}); !math.IsInf(float64(bound.High), 1) {
+		t.Errorf("a timeout's target is %+v", bound)
+	}
+}

@@ -1,0 +1,147 @@
+// Package fitted is the grey-box head: operator cost formulas whose coefficients a network supplies.
+//
+// For each node the network gives [Outputs] numbers: a correction to the planner's rows, one to how
+// often the node runs, and the logarithm of a coefficient for each kind of work. Row corrections
+// multiply up the tree and into the loops of a nested loop's inner side. A node's own time is the sum of
+// coefficient x work, and a sub-plan's time is the sum over its nodes. So the head
+// extrapolates to more joins and larger tables than it was trained on.
+//
+// All rows and times are those of one process.
+package fitted
+
+import (
+	"math"
+
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+// The columns of the network's output for a node. Zero means: trust the planner, and use the prior.
+const (
+	RowCorrection = iota
+	RunCorrection
+	Setup // once for the query, outside any node's measured time
+	PerRun
+	PerRowOut
+	PerByteOut
+	PerOuterRow
+	PerInnerRow
+	PerByteIn
+	PerCostUnit
+	Outputs
+)
+
+// priors are the coefficients before any training, in ms.
+var priors = [Outputs]float64{
+	Setup: 3e-3, PerRun: 2e-4, PerRowOut: 2e-5, PerByteOut: 1e-7,
+	PerOuterRow: 2e-5, PerInnerRow: 1e-5, PerByteIn: 1e-7, PerCostUnit: 2e-3,
+}
+
+// Formula is a plan's time as a function of the network's outputs.
+type Formula struct{ nodes []term }
+
+type term struct {
+	demand
+	parent, outer int
+	isInput       bool
+	correctable   bool    // false where the rows follow from the input's
+	carry         float64 // how much of this node's row correction its parent inherits
+	anchor        float64 // the correction that a catalog gives
+	logRows       float64
+	logShare      float64
+	width         float64
+	cost          float64 // of one run
+}
+
+// Set makes f the formula of p, and reuses its memory.
+func (f *Formula) Set(p *plan.Plan, expected []Expectation) {
+	f.nodes = f.nodes[:0]
+	for i := range p.Nodes {
+		node, e := &p.Nodes[i], &expected[i]
+		t := term{
+			demand: e.demand, parent: node.Parent, outer: e.Outer, isInput: node.Parent != None && node.Role.IsInput(),
+			correctable: decidesRows(node), logRows: logRows(node.Rows), width: min(node.Width, 1e6), cost: e.OwnCost,
+		}
+		if t.isInput {
+			t.carry = carry(&p.Nodes[node.Parent], node)
+		}
+		// The planner rounds a look-up's rows up to one. Its join's rows still have the fraction.
+		if node.Role == plan.Inner && e.demand.perRow && joinsByLookUp(&p.Nodes[node.Parent]) {
+			t.logRows = logRows(p.Nodes[node.Parent].Rows) - logRows(p.Nodes[e.demand.source].Rows)
+		}
+		if t.share > 0 {
+			t.logShare = math.Log(t.share)
+		}
+		if blocks(node) { // its work is done before a LIMIT can stop it
+			t.cost /= e.Share
+		}
+		f.nodes = append(f.nodes, t)
+	}
+}
+
+// New returns the formula of p.
+func New(p *plan.Plan) *Formula {
+	var f Formula
+	f.Set(p, Expect(p, nil))
+	return &f
+}
+
+// Anchor says that node i returns e^correction times the planner's rows, whatever its inputs return.
+func (f *Formula) Anchor(p *plan.Plan, i int, correction float64) {
+	f.nodes[i].anchor, f.nodes[i].correctable = correction+logRows(p.Nodes[i].Rows)-f.nodes[i].logRows, true
+	for child := range p.Children(i) {
+		f.nodes[child].carry = 0
+	}
+}
+
+// Len returns the number of nodes.
+func (f *Formula) Len() int { return len(f.nodes) }
+
+func logRows(rows float64) float64 { return math.Log(min(max(rows, 0.5), ceiling)) }
+
+// joinsByLookUp reports whether the join returns just what its inner side finds.
+func joinsByLookUp(node *plan.Node) bool {
+	return node.Kind == plan.NestedLoop && node.JoinType == "Inner" && node.JoinFilter == "" && node.Filter == ""
+}
+
+func decidesRows(node *plan.Node) bool {
+	switch node.Kind {
+	case plan.Sort, plan.IncrementalSort, plan.Hash, plan.WindowAgg, plan.LockRows, plan.Append, plan.MergeAppend:
+		return false
+	case plan.Aggregate:
+		return node.Strategy != "Plain"
+	default:
+		return !joinsByLookUp(node)
+	}
+}
+
+func carry(parent, child *plan.Node) float64 {
+	switch parent.Kind {
+	case plan.Limit:
+		return 0
+	case plan.Aggregate, plan.Group, plan.Unique, plan.SetOp:
+		if parent.Strategy == "Plain" {
+			return 0
+		}
+		return 0.5 // more rows make more groups, but not as many more
+	case plan.Append, plan.MergeAppend, plan.BitmapOr, plan.RecursiveUnion:
+		return min(child.Rows/max(parent.Rows, 1), 1)
+	case plan.NestedLoop, plan.HashJoin, plan.MergeJoin:
+		if !multipliesRows(parent.JoinType, child.Role) {
+			return 0
+		}
+	default:
+	}
+	return 1
+}
+
+// multipliesRows reports whether the join's rows grow with those of the input in that role.
+func multipliesRows(joinType string, role plan.Role) bool {
+	switch joinType {
+	case "Semi", "Anti", "Left":
+		return role == plan.Outer
+	case "Right Semi", "Right Anti", "Right":
+		return role == plan.Inner
+	default:
+		return true
+	}
+}

@@ -1,0 +1,222 @@
+package fitted
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dacewdm/dacewdm/nn"
+)
+
+// The columns of the head's result for a node.
+const (
+	LogMillis = iota // of the sub-plan; at the root, of the query
+	LogRows          // over all the node's runs
+	Results
+)
+
+// Apply returns [nodes, Results] from the network's [nodes, Outputs], for a batch of plans one after another.
+func Apply(outputs nn.Value, formulas *[]*Formula) nn.Value {
+	return outputs.Graph().Apply(&op{formulas: formulas}, Results, outputs)
+}
+
+// No output can move its quantity by more than e to the power of bound.
+const (
+	bound      = 9
+	maxLogRuns = 70
+)
+
+// state is a node's part of one evaluation. Corrections, runs and rows are logarithms.
+type state struct {
+	output     [Outputs]float64 // bounded
+	slope      [Outputs]float64 // of the bounding
+	time       [Outputs]float64 // own time by coefficient
+	correction float64          // with the inputs'
+	runs       float64
+	stopsEarly bool    // a LIMIT cuts the node short
+	perRow     float64 // the parent's time for taking this node's rows
+	total      float64
+
+	dTotal, dCorrection, dRuns float64
+}
+
+type op struct {
+	formulas *[]*Formula
+	states   []state
+}
+
+func (o *op) Forward(out *nn.Matrix, in []*nn.Matrix) {
+	out.Resize(in[0].Rows)
+	o.states = slices.Grow(o.states[:0], out.Rows)[:out.Rows]
+	clear(o.states)
+	for i := range o.states {
+		for k, x := range in[0].Row(i) {
+			shrink := 1 / math.Sqrt(1+float64(x)*float64(x)/(bound*bound))
+			o.states[i].output[k], o.states[i].slope[k] = float64(x)*shrink, shrink*shrink*shrink
+		}
+	}
+	at := 0
+	for _, f := range *o.formulas {
+		states := o.states[at:][:f.Len()]
+		f.correctRows(states)
+		f.countRuns(states)
+		f.sumTimes(states)
+		for i := range states {
+			row := out.Row(at + i)
+			row[LogMillis], row[LogRows] = float32(math.Log(states[i].total)), float32(f.rowsOut(states, i))
+		}
+		at += f.Len()
+	}
+}
+
+func (f *Formula) rowsOut(s []state, i int) float64 {
+	return s[i].runs + f.nodes[i].logRows + s[i].correction
+}
+
+func (f *Formula) correctRows(s []state) {
+	const most = 40 // keeps a chain of thousands of joins finite
+	for i, t := range slices.Backward(f.nodes) {
+		if t.correctable {
+			s[i].correction += s[i].output[RowCorrection]
+		}
+		s[i].correction = min(max(s[i].correction+t.anchor, -most), most)
+		if t.isInput {
+			s[t.parent].correction += t.carry * s[i].correction
+		}
+	}
+}
+
+func (f *Formula) countRuns(s []state) {
+	for i := range f.nodes {
+		t, runs := &f.nodes[i], 0.0
+		if t.uncertain {
+			runs = s[i].output[RunCorrection]
+		}
+		if t.share > 0 { // the more rows there are, the sooner the LIMIT is met
+			runs = min(runs+t.logShare-s[i].correction, 0)
+			s[i].stopsEarly = runs < 0
+		}
+		if t.perRow {
+			runs += f.rowsOut(s, t.source)
+		} else if t.source != None {
+			runs += s[t.source].runs
+		}
+		s[i].runs = min(max(runs, -maxLogRuns), maxLogRuns)
+	}
+}
+
+func (f *Formula) sumTimes(s []state) {
+	setup := 0.0
+	for i, t := range slices.Backward(f.nodes) {
+		node := &s[i]
+		work := func(k int, logWork float64) float64 { return priors[k] * math.Exp(node.output[k]+logWork) }
+		rows, costRuns := f.rowsOut(s, i), node.runs
+		if t.outer != None {
+			costRuns += s[t.outer].correction // the planner costed the rows that it expected
+			in := f.rowsOut(s, t.outer)
+			node.time[PerByteIn] = work(PerByteIn, in) * f.nodes[t.outer].width
+		}
+		node.time[PerRun] = work(PerRun, node.runs)
+		node.time[PerRowOut] = work(PerRowOut, rows)
+		node.time[PerByteOut] = work(PerByteOut, rows) * t.width
+		node.time[PerCostUnit] = work(PerCostUnit, costRuns) * t.cost
+		for _, time := range node.time {
+			node.total += time
+		}
+		node.time[Setup] = work(Setup, 0)
+		setup += node.time[Setup]
+		if t.isInput {
+			k := f.inputCoefficient(i)
+			node.perRow = priors[k] * math.Exp(s[t.parent].output[k]+rows)
+			s[t.parent].time[k] += node.perRow
+		}
+		if t.parent != None {
+			s[t.parent].total += node.total
+		}
+	}
+	s[0].total += setup
+}
+
+func (f *Formula) inputCoefficient(i int) int {
+	if f.nodes[f.nodes[i].parent].outer == i {
+		return PerOuterRow
+	}
+	return PerInnerRow
+}
+
+func (o *op) Backward(grads []*nn.Matrix, outGrad, _ *nn.Matrix, _ []*nn.Matrix) {
+	at := 0
+	for _, f := range *o.formulas {
+		states := o.states[at:][:f.Len()]
+		f.backTimes(states, outGrad.Data[at*Results:])
+		f.backRuns(states)
+		f.backRows(states)
+		for i := range states {
+			f.backOutputs(states, i, grads[0].Row(at+i))
+		}
+		at += f.Len()
+	}
+}
+
+func (s *state) addRowsGradient(d float64) {
+	s.dRuns += d
+	s.dCorrection += d
+}
+
+func (f *Formula) backTimes(s []state, outGrad []float32) {
+	for i := range f.nodes {
+		t, node := &f.nodes[i], &s[i]
+		node.dTotal = float64(outGrad[i*Results+LogMillis]) / node.total
+		if t.parent != None {
+			node.dTotal += s[t.parent].dTotal
+			node.addRowsGradient(s[t.parent].dTotal * node.perRow)
+		}
+		d := node.dTotal
+		node.addRowsGradient(float64(outGrad[i*Results+LogRows]) + d*(node.time[PerRowOut]+node.time[PerByteOut]))
+		node.dRuns += d * (node.time[PerRun] + node.time[PerCostUnit])
+		if t.outer != None {
+			s[t.outer].addRowsGradient(d * node.time[PerByteIn])
+			s[t.outer].dCorrection += d * node.time[PerCostUnit]
+		}
+	}
+}
+
+func (f *Formula) backRuns(s []state) {
+	for i, t := range slices.Backward(f.nodes) {
+		if t.perRow {
+			s[t.source].addRowsGradient(s[i].dRuns)
+		} else if t.source != None {
+			s[t.source].dRuns += s[i].dRuns
+		}
+		if s[i].stopsEarly {
+			s[i].dCorrection -= s[i].dRuns
+		}
+	}
+}
+
+func (f *Formula) backRows(s []state) {
+	for i := range f.nodes {
+		if t := &f.nodes[i]; t.isInput {
+			s[i].dCorrection += t.carry * s[t.parent].dCorrection
+		}
+	}
+}
+
+func (f *Formula) backOutputs(s []state, i int, grad []float32) {
+	t, node := &f.nodes[i], &s[i]
+	var d [Outputs]float64
+	for k := range d {
+		d[k] = node.dTotal * node.time[k]
+	}
+	d[Setup] = s[0].dTotal * node.time[Setup]
+	if t.correctable {
+		d[RowCorrection] = node.dCorrection
+	}
+	if t.uncertain && (t.share == 0 || node.stopsEarly) {
+		d[RunCorrection] = node.dRuns
+	}
+	for k := range grad {
+		if grad[k] = 0; math.Abs(d[k]) > 1e-12 { // smaller ones would become denormal, which is slow
+			grad[k] = float32(d[k] * node.slope[k])
+		}
+	}
+}

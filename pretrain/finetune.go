@@ -1,0 +1,31 @@
+package pretrain
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// FineTune returns a copy of base adapted by LoRA to another machine or database.
+// The corrections are merged into the weights, so it is an encoder like any other.
+func FineTune(ctx context.Context, base *encoder.DACE, queries []workload.Query, o Options) (*encoder.DACE, error) {
+	if err := workload.CheckExecuted(queries); err != nil {
+		return nil, err
+	}
+	config := base.Config()
+	config.FineTuned += len(queries)
+	params := nn.StoredParams(base.Tensors())
+	network := encoder.NewNetwork(config.Form, params)
+	epochs := cmp.Or(o.Epochs, 60)
+	_, err := nn.Train(ctx, network.Adapt(o.Seed), objective(&config, network, queries), nn.Range(len(queries)), nn.Schedule{
+		Epochs: epochs, Batch: 32, Rate: 3e-3, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.report(epochs),
+	})
+	if err != nil {
+		return nil, err
+	}
+	network.Merge()
+	return encoder.New(config, params.Tensors())
+}

@@ -1,0 +1,67 @@
+package pretrain_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"github.com/dacewdm/dacewdm/checkpoints"
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/internal/testkit"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/pretrain"
+	"github.com/dacewdm/dacewdm/wdm"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+func median(dace *encoder.DACE, queries []workload.Query) float64 {
+	return wdm.Evaluate(dace.Predict(workload.Plans(queries)...), queries).Median
+}
+
+func TestTrainingLearnsAndIsRepeatable(t *testing.T) {
+	queries := testkit.Corpus(600)
+	for _, form := range []encoder.Form{encoder.Default, encoder.Paper} {
+		one := testkit.Must(pretrain.Train(t.Context(), queries[:500], pretrain.Options{Form: form, Epochs: 15, Threads: 1}))
+		two := testkit.Must(pretrain.Train(t.Context(), queries[:500], pretrain.Options{Form: form, Epochs: 15, Threads: 2}))
+		if got := median(one, queries[500:]); got > 2 || one.Identity() != two.Identity() {
+			t.Errorf("%s: median q-error %.2f; identities %s and %s", form, got, one.Identity(), two.Identity())
+		}
+	}
+}
+
+func TestFineTuningAdaptsOnlyTheMLP(t *testing.T) {
+	queries := testkit.Corpus(300)
+	for _, q := range queries { // a machine five times as slow
+		q.Measured.Millis *= 5
+		q.Measured.Nodes = []plan.Actual(nil)
+	}
+	base := testkit.Must(encoder.Load(checkpoints.DACE))
+	before := base.Tensors()
+	tuned := testkit.Must(pretrain.FineTune(t.Context(), base, queries[:200], pretrain.Options{Epochs: 15}))
+	if from, to := median(base, queries[200:]), median(tuned, queries[200:]); from < 3 || to > 1.5 {
+		t.Errorf("the median q-error went from %.2f to %.2f", from, to)
+	}
+	after := tuned.Tensors()
+	if !reflect.DeepEqual(base.Tensors(), before) || len(after) != len(before) {
+		t.Error("the base changed, or the corrections were not merged")
+	}
+	if !reflect.DeepEqual(after["dace.query"], before["dace.query"]) || reflect.DeepEqual(after["dace.h2.weight"], before["dace.h2.weight"]) {
+		t.Error("LoRA should change the MLP and not the attention")
+	}
+}
+
+func TestScaledCopiesAreLeftOutTogether(t *testing.T) {
+	dir, data := t.TempDir(), testkit.Must(os.ReadFile(testkit.Path("corpus/real/employees.jsonl.zst")))
+	for _, name := range []string{"shop.jsonl.zst", "shop-x10.jsonl.zst", "blog.jsonl.zst", "README.md"} {
+		testkit.Check(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	folds := testkit.Must(pretrain.LeaveOneOut(t.Context(), testkit.Must(pretrain.ReadCorpus(dir)), pretrain.Options{Epochs: 1, Form: encoder.Paper}))
+	scores, total := pretrain.Scores(folds), pretrain.Totals(folds)[0]
+	if len(scores) != 2 || scores[1].Name != "shop" || scores[1].Encoder.Count != 2*scores[0].Encoder.Count {
+		t.Fatalf("got %+v", scores)
+	}
+	if total.Encoder.Median != (scores[0].Encoder.Median+scores[1].Encoder.Median)/2 || total.Postgres.Count != 3*scores[0].Encoder.Count {
+		t.Errorf("the total of %+v is %+v", scores, total)
+	}
+}
