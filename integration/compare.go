@@ -1,0 +1,96 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/wdm"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// Predictor gives each plan's latency in ms. A [Model] is one.
+type Predictor interface {
+	Predict(plans ...*plan.Plan) ([]float64, error)
+}
+
+type infallible func(...*plan.Plan) []float64
+
+func (f infallible) Predict(plans ...*plan.Plan) ([]float64, error) { return f(plans...), nil }
+
+// Pretrained returns the encoder as a predictor, with no training on any workload.
+func Pretrained(dace *encoder.DACE) Predictor { return infallible(dace.Predict) }
+
+// Contender is one of the estimators in a comparison.
+type Contender struct {
+	Name string
+	// Identity differs between contenders that would predict differently.
+	Identity string
+	// Trains is false where Fit takes no time worth reporting.
+	Trains bool
+	// Fit's progress may be nil.
+	Fit func(ctx context.Context, queries []workload.Query, seed uint64, progress func(done, total int)) (Predictor, error)
+}
+
+// Postgres is the planner's cost on a line that is fitted to the queries.
+func Postgres() Contender {
+	return Contender{Name: "postgres", Fit: func(_ context.Context, queries []workload.Query, _ uint64, _ func(int, int)) (Predictor, error) {
+		return infallible(wdm.FitCostLine(queries).Predict), nil
+	}}
+}
+
+// Alone is the encoder by itself, which learns nothing from the queries.
+func Alone(dace *encoder.DACE) Contender {
+	return Contender{Name: "dace", Identity: dace.Identity(), Fit: func(context.Context, []workload.Query, uint64, func(int, int)) (Predictor, error) {
+		return Pretrained(dace), nil
+	}}
+}
+
+// Trained is the model that the options describe.
+func Trained(o Options) Contender {
+	name, identity := "none", fmt.Sprint(o.head(), o.Paper)
+	if o.Base != nil {
+		name = o.Base.Name()
+	}
+	if o.Encoder != nil {
+		name, identity = name+"+dace", identity+o.Encoder.Identity()
+	}
+	if o.Catalog != nil {
+		identity += o.Catalog.Identity()
+	}
+	return Contender{name, identity, true, func(ctx context.Context, queries []workload.Query, seed uint64, progress func(int, int)) (Predictor, error) {
+		run := o
+		run.Seed, run.Progress = seed, progress
+		return Train(ctx, queries, run)
+	}}
+}
+
+// Plain returns the options for the same base with no encoder, and with the head that it was published with.
+func (o Options) Plain() Options {
+	o.Encoder, o.Head = nil, Direct
+	return o
+}
+
+// Evaluate scores a predictor on executed queries.
+func Evaluate(p Predictor, queries []workload.Query) (wdm.Evaluation, error) {
+	if err := workload.CheckExecuted(queries); err != nil {
+		return wdm.Evaluation{}, err
+	}
+	predicted, err := p.Predict(workload.Plans(queries)...)
+	if err != nil {
+		return wdm.Evaluation{}, err
+	}
+	return wdm.Evaluate(predicted, queries), nil
+}
+
+// Split draws n of the queries at random, and returns them and the rest. With
+// the same seed, a smaller draw is part of a larger one.
+func Split(queries []workload.Query, n int, seed uint64) (drawn, rest []workload.Query) {
+	shuffled := make([]workload.Query, len(queries))
+	for i, from := range rand.New(rand.NewPCG(seed, 3)).Perm(len(queries)) {
+		shuffled[i] = queries[from]
+	}
+	return shuffled[:n:n], shuffled[n:]
+}

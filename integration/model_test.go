@@ -1,0 +1,206 @@
+package integration_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/checkpoints"
+	"github.com/dacewdm/dacewdm/datasets"
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/testkit"
+	"github.com/dacewdm/dacewdm/mscn"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/nn/nntest"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/queryformer"
+	"github.com/dacewdm/dacewdm/wdm"
+	"github.com/dacewdm/dacewdm/workload"
+
+	"github.com/goccy/go-json"
+)
+
+var (
+	dace     = testkit.Must(encoder.Load(checkpoints.DACE))
+	training = testkit.Must(datasets.Workload(datasets.ExampleTrain))
+	heldOut  = testkit.Must(datasets.Workload(datasets.ExampleTest))
+)
+
+// shares is a catalog that knows only what share of an unfiltered table passes.
+var shares = testkit.Must(catalog.New([]*catalog.Table{{Name: "food", Shares: map[string]float32{"": 1}}}, nil))
+
+func save(t *testing.T, m *integration.Model) (path string, data []byte) {
+	t.Helper()
+	path = filepath.Join(t.TempDir(), "model")
+	testkit.Check(t, m.Save(path))
+	return path, testkit.Must(os.ReadFile(path))
+}
+
+func TestEquivalences(t *testing.T) {
+	paper := testkit.Must(encoder.Load(checkpoints.DACEPaper))
+	plans := workload.Plans(heldOut[:70])
+	for name, o := range map[string]integration.Options{
+		"joined MSCN":        {Base: mscn.Base{}, Encoder: dace},
+		"plain MSCN":         {Base: mscn.Base{}},
+		"direct head":        {Base: mscn.Base{}, Encoder: dace, Head: integration.Direct},
+		"fitted, no encoder": {Base: mscn.Base{}, Head: integration.Fitted},
+		"no base":            {Encoder: dace},
+		"published MSCN":     {Base: mscn.Base{}, Encoder: paper, Paper: true, Catalog: shares},
+		"joined QueryFormer": {Base: queryformer.Base{}, Encoder: dace, Catalog: shares},
+		"plain QueryFormer":  {Base: queryformer.Base{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o.Threads = 1
+			model := testkit.Must(integration.Train(t.Context(), training[:40], o))
+			path, data := save(t, model)
+			o.Threads = 2
+			if _, again := save(t, testkit.Must(integration.Train(t.Context(), training[:40], o))); !bytes.Equal(data, again) {
+				t.Error("two threads give other bytes than one")
+			}
+			loaded := testkit.Must(integration.Load(path, integration.LoadOptions{Catalog: o.Catalog}))
+			var goroutines sync.WaitGroup
+			for i, batched := range testkit.Must(model.Predict(plans...)) {
+				goroutines.Go(func() {
+					if single := testkit.Must(loaded.Predict(plans[i]))[0]; single != batched {
+						t.Errorf("plan %d: %g in a batch, and %g alone after loading", i, batched, single)
+					}
+				})
+			}
+			goroutines.Wait()
+		})
+	}
+}
+
+func TestBaseGradients(t *testing.T) {
+	var queries []*wdm.Query
+	for _, q := range training[:3] {
+		queries = append(queries, wdm.NewQuery(q.Plan, shares))
+	}
+	for _, base := range integration.Bases() {
+		config, params := testkit.Must(json.Marshal(base.Configure(queries, false))), nn.NewParams(1)
+		model := testkit.Must(base.Build(func(into any) error { return json.Unmarshal(config, into) }, params))
+		batch := model.NewBatch()
+		batch.Add(model.Prepare(queries[0]), plan.RootOnly)
+		batch.Add(model.Prepare(queries[1]), plan.AllNodes)
+		nntest.CheckGradient(t, params.List(), batch.Features)
+	}
+}
+
+func TestColdStart(t *testing.T) {
+	joined := integration.Options{Base: mscn.Base{}, Encoder: dace}
+	curve := integration.Curve{
+		Contenders: []integration.Contender{integration.Trained(joined), integration.Trained(joined.Plain()), integration.Postgres()},
+		Train:      training, Test: heldOut, Sizes: []int{100}, Seeds: 1,
+	}
+	points := testkit.Must(curve.Run(t.Context()))
+	for _, rival := range points[1:] {
+		if ours := points[0]; ours.Median >= rival.Median || ours.P95 >= rival.P95 {
+			t.Errorf("%s has %+v, and %s %+v", ours.Contender, ours.Summary, rival.Contender, rival.Summary)
+		}
+	}
+}
+
+func TestEncoderStaysFrozenAndNoLiteralIsSaved(t *testing.T) {
+	shipped := testkit.Must(checkpoints.Open(checkpoints.DACE)).Tensors
+	_, data := save(t, testkit.Must(integration.Train(t.Context(), training[:100], integration.Options{Base: mscn.Base{}, Encoder: dace})))
+	saved := testkit.Must(checkpoints.Decode(data))
+	for name, want := range shipped {
+		if !reflect.DeepEqual(saved.Tensors[name], want) || !reflect.DeepEqual(dace.Tensors()[name], want) {
+			t.Errorf("%s changed", name)
+		}
+	}
+	literals := 0
+	for _, q := range training[:100] {
+		for _, p := range workload.Analyze(q.Plan).Predicates {
+			if len(p.Test.Values) > 0 && strings.Contains(p.Test.Values[0], " ") {
+				if literals++; bytes.Contains(data, []byte(p.Test.Values[0])) {
+					t.Errorf("the file holds %q", p.Test.Values[0])
+				}
+			}
+		}
+	}
+	if literals == 0 || bytes.Contains(data, []byte("SELECT")) {
+		t.Errorf("looked for %d literals, and for SQL", literals)
+	}
+}
+
+func TestAnyNumberOfQueries(t *testing.T) {
+	for _, n := range []int{1, 9, 10} {
+		for _, o := range []integration.Options{{Base: mscn.Base{}, Encoder: dace}, {Base: queryformer.Base{}}} {
+			model := testkit.Must(integration.Train(t.Context(), training[:n], o))
+			unseen := workload.Plans(testkit.Corpus(20)) // of another database
+			if slices.ContainsFunc(testkit.Must(model.Predict(unseen...)), func(ms float64) bool { return !(ms > 0 && ms < math.Inf(1)) }) {
+				t.Errorf("after %d queries, %s predicts something that is no latency", n, o.Base.Name())
+			}
+		}
+	}
+}
+
+func TestModelThatSawNoValuesIgnoresThem(t *testing.T) {
+	model := testkit.Must(integration.Train(t.Context(), testkit.Corpus(60), integration.Options{Base: mscn.Base{}}))
+	predict := func(value string) float64 {
+		return testkit.Must(model.Predict(&plan.Plan{Nodes: []plan.Node{
+			{Kind: plan.SeqScan, Parent: -1, End: 1, Relation: "salaries", Filter: "(salary = " + value + ")"},
+		}}))[0]
+	}
+	if redacted, valued := predict("$0"), predict("50000"); redacted != valued {
+		t.Errorf("%g without the value, %g with it", redacted, valued)
+	}
+}
+
+// costs is an encoder of a user's own.
+type costs struct{ identity string }
+
+func (c costs) Identity() string { return c.identity }
+func (costs) Width() int         { return 1 }
+
+func (costs) Encode(plans []*plan.Plan, scope plan.Scope, into *encoder.Encoding) error {
+	into.H2 = nn.Matrix{Cols: 1}
+	for _, p := range plans {
+		for _, node := range p.In(scope) {
+			into.H2.Append(float32(math.Log1p(node.TotalCost) / 10))
+		}
+	}
+	return nil
+}
+
+func TestLoadNeedsWhatTheFileLacks(t *testing.T) {
+	path, _ := save(t, testkit.Must(integration.Train(t.Context(), training[:20], integration.Options{Encoder: costs{"a"}, Catalog: shares})))
+	for want, o := range map[error]integration.LoadOptions{
+		integration.ErrNeedsCatalog: {Encoder: costs{"a"}},
+		integration.ErrOtherEncoder: {Encoder: costs{"b"}, Catalog: shares},
+		nil:                         {Encoder: costs{"a"}, Catalog: shares},
+	} {
+		if _, err := integration.Load(path, o); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
+func TestCurveResumes(t *testing.T) {
+	fits, counted := 0, integration.Postgres()
+	counted.Fit = func(ctx context.Context, queries []workload.Query, seed uint64, _ func(int, int)) (integration.Predictor, error) {
+		fits++
+		return integration.Postgres().Fit(ctx, queries, seed, nil)
+	}
+	curve := integration.Curve{Contenders: []integration.Contender{counted}, Train: training, Test: heldOut, Sizes: []int{10}, Seeds: 2, Dir: t.TempDir()}
+	first := testkit.Must(curve.Run(t.Context()))
+	curve.Sizes = []int{10, 20}
+	if second := testkit.Must(curve.Run(t.Context())); fits != 4 || !reflect.DeepEqual(first, second[:2]) {
+		t.Errorf("two runs made %d fits", fits)
+	}
+	curve.Train = training[1:]
+	if testkit.Must(curve.Run(t.Context())); fits != 8 {
+		t.Error("another workload reused the points")
+	}
+}

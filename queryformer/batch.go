@@ -1,0 +1,98 @@
+package queryformer
+
+import (
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/wdm"
+)
+
+// A node's type takes the slot of its kind; after those come a flag and the super node.
+const (
+	parallelSlot = int32(plan.Hash) + 1 + iota
+	superSlot
+	kindSlots = int(superSlot) + 1
+)
+
+// Nodes that are higher, or farther apart, share the last slot.
+const (
+	heightSlots = 64
+	distances   = 64
+)
+
+type input struct {
+	plan *plan.Plan
+	wdm.Sets
+	histograms wdm.Set
+	heights    []int32
+}
+
+func (m *model) Prepare(q *wdm.Query) wdm.Input {
+	in := &input{plan: q.Plan, Sets: m.Schema.Sets(q, !m.Paper, m.bitmaps()), heights: make([]int32, len(q.Plan.Nodes))}
+	for i := len(in.heights) - 1; i > 0; i-- {
+		parent := &in.heights[q.Plan.Nodes[i].Parent]
+		*parent = max(*parent, in.heights[i]+1)
+	}
+	for i := 0; m.Catalog && i < len(q.Predicates); i++ {
+		var bins [catalog.HistogramBins]float32
+		q.Catalog.Histogram(&q.Predicates[i], bins[:])
+		var entries []nn.Entry
+		for bin, share := range bins {
+			if share > 0 {
+				entries = append(entries, nn.Entry{Col: int32(1 + bin), Value: share / 5})
+			}
+		}
+		in.histograms.Add(q.Predicates[i].Node, entries, nil)
+	}
+	return in
+}
+
+// batch has a row for each plan's super node, and then one for each of its nodes.
+type batch struct {
+	model                                 *model
+	kinds, heights                        nn.Sparse
+	tables, joins, predicates, histograms wdm.SetBatch
+	depths                                []int
+	subtrees                              []nn.Span
+	wanted                                []nn.Span // the super node stands for the root
+}
+
+func (m *model) NewBatch() wdm.Batch { return &batch{model: m} }
+
+func (b *batch) sets() [4]*wdm.SetBatch {
+	return [4]*wdm.SetBatch{&b.tables, &b.joins, &b.predicates, &b.histograms}
+}
+
+func (b *batch) Reset() {
+	b.kinds.Reset()
+	b.heights.Reset()
+	for _, set := range b.sets() {
+		set.Reset()
+	}
+	b.depths, b.subtrees, b.wanted = b.depths[:0], b.subtrees[:0], b.wanted[:0]
+}
+
+func (b *batch) Add(prepared wdm.Input, scope plan.Scope) {
+	in := prepared.(*input)
+	for i, set := range [4]*wdm.Set{&in.Tables, &in.Joins, &in.Predicates, &in.histograms} {
+		b.sets()[i].AddEmpty()
+		b.sets()[i].AddNodes(set, in.plan)
+	}
+	super, first := len(b.depths), len(b.depths)+1
+	b.kinds.AddRow(nn.Entry{Col: superSlot, Value: 1})
+	b.heights.AddRow()
+	b.depths = append(b.depths, -distances) // equally far from every node
+	b.subtrees = append(b.subtrees, nn.Span{Start: super, End: first + len(in.plan.Nodes)})
+	for i := range in.plan.Nodes {
+		node := &in.plan.Nodes[i]
+		kind := []nn.Entry{{Col: int32(node.Kind), Value: 1}, {Col: parallelSlot, Value: 1}}
+		if !node.ParallelAware {
+			kind = kind[:1]
+		}
+		b.kinds.AddRow(kind...)
+		b.heights.AddRow(nn.Entry{Col: min(1+in.heights[i], heightSlots-1), Value: 1})
+		b.depths = append(b.depths, node.Depth)
+		b.subtrees = append(b.subtrees, nn.Span{Start: first + i, End: first + node.End})
+	}
+	b.wanted = append(append(b.wanted, b.subtrees[super]), b.subtrees[first+1:][:len(in.plan.In(scope))-1]...)
+}

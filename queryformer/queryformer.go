@@ -1,0 +1,138 @@
+// Package queryformer is the tree transformer of Zhao et al., "QueryFormer" (VLDB 2022).
+// A node sees its descendants, with a learned bias for their distance, and a super node sees the whole plan.
+package queryformer
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/wdm"
+)
+
+// Base is QueryFormer as a [wdm.Base].
+type Base struct{}
+
+type config struct {
+	Embedding   int        `json:"embedding"`
+	Width       int        `json:"width"`
+	Layers      int        `json:"layers"`
+	Heads       int        `json:"heads"`
+	FeedForward int        `json:"feed_forward"`
+	Dropout     float64    `json:"dropout"`
+	Paper       bool       `json:"paper"`
+	Catalog     bool       `json:"catalog"`
+	Schema      wdm.Schema `json:"schema"`
+}
+
+// Name returns "queryformer".
+func (Base) Name() string { return "queryformer" }
+
+// Configure implements [wdm.Base].
+func (Base) Configure(queries []*wdm.Query, paper bool) any {
+	c := config{Embedding: 32, Width: 64, Layers: 2, Heads: 4, FeedForward: 128, Dropout: 0}
+	if paper {
+		c = config{Embedding: 64, Width: 329, Layers: 8, Heads: 12, FeedForward: 128, Dropout: 0.1, Paper: true}
+	}
+	c.Catalog, c.Schema = queries[0].Estimates != nil, *wdm.NewSchema(queries)
+	return c
+}
+
+type model struct {
+	config
+	kind, height           nn.Linear
+	table, join, histogram wdm.Embedding
+	predicate              wdm.Embedding
+	predicateOut, project  nn.Linear
+	distance               *nn.Param
+	blocks                 []block
+	norm                   nn.LayerNorm
+}
+
+type block struct {
+	attentionNorm, feedNorm  nn.LayerNorm
+	query, key, value, merge nn.Linear
+	expand, contract         nn.Linear
+}
+
+// Build implements [wdm.Base].
+func (Base) Build(decode func(any) error, p *nn.Params) (wdm.Model, error) {
+	m := &model{}
+	if err := decode(&m.config); err != nil {
+		return nil, err
+	}
+	if m.Heads < 1 || m.Layers < 1 || m.Layers > 100 {
+		return nil, errors.New("QueryFormer's sizes are out of range")
+	}
+	e, filters := m.Embedding, m.Embedding+m.Embedding/8+1
+	m.kind = nn.NewLookup(p, "queryformer.kind", kindSlots, e, 0.4)
+	m.table = wdm.NewEmbedding(p, "queryformer.table", m.Schema.TableWidth(), e, m.bitmaps())
+	m.join = wdm.NewEmbedding(p, "queryformer.join", m.Schema.Joins.Slots(), e, false)
+	m.predicate = wdm.NewEmbedding(p, "queryformer.predicate.0", m.Schema.PredicateWidth(!m.Paper), filters, false)
+	m.predicateOut = nn.NewLinear(p, "queryformer.predicate.1", filters, filters)
+	m.histogram = wdm.NewEmbedding(p, "queryformer.histogram", 1+catalog.HistogramBins, e, false)
+	m.project = nn.NewLinear(p, "queryformer.project", 4*e+filters, m.Width)
+	m.height = nn.NewLookup(p, "queryformer.height", heightSlots, m.Width, 0.1)
+	m.distance = p.New("queryformer.distance", distances, m.Heads, 0.1)
+	for i := range m.Layers {
+		m.blocks = append(m.blocks, m.newBlock(p, fmt.Sprint("queryformer.block.", i)))
+	}
+	m.norm = nn.NewLayerNorm(p, "queryformer.norm", m.Width)
+	return m, nil
+}
+
+func (c *config) bitmaps() bool { return c.Paper && c.Catalog }
+
+func (c *config) newBlock(p *nn.Params, name string) block {
+	inner := c.Width / c.Heads * c.Heads
+	return block{
+		attentionNorm: nn.NewLayerNorm(p, name+".attention_norm", c.Width),
+		query:         nn.NewLinear(p, name+".query", c.Width, inner),
+		key:           nn.NewLinear(p, name+".key", c.Width, inner),
+		value:         nn.NewLinear(p, name+".value", c.Width, inner),
+		merge:         nn.NewScaledLinear(p, name+".merge", inner, c.Width, 0.3/math.Sqrt(float64(inner))),
+		feedNorm:      nn.NewLayerNorm(p, name+".feed_norm", c.Width),
+		expand:        nn.NewLinear(p, name+".expand", c.Width, c.FeedForward),
+		contract:      nn.NewScaledLinear(p, name+".contract", c.FeedForward, c.Width, 0.3/math.Sqrt(float64(c.FeedForward))),
+	}
+}
+
+func (b *batch) Features(g *nn.Graph) nn.Value {
+	m := b.model
+	node := nn.Concat(
+		m.kind.Lookup(g, &b.kinds),
+		m.table.Forward(g, &b.tables).MeanBy(&b.tables.Sets),
+		m.join.Forward(g, &b.joins).MeanBy(&b.joins.Sets),
+		m.predicateOut.ReLU(m.predicate.Forward(g, &b.predicates).ReLU()).MeanBy(&b.predicates.Sets),
+		m.histogram.Forward(g, &b.histograms).MeanBy(&b.histograms.Sets),
+	)
+	x := m.project.ReLU(node).Add(m.height.Lookup(g, &b.heights)).Dropout(m.Dropout) // [nodes, width]
+
+	attention := nn.Attention{
+		Spans: &b.subtrees, Heads: m.Heads, Scale: float32(1 / math.Sqrt(float64(m.Width/m.Heads))),
+		Depths: &b.depths, Bias: g.Param(m.distance),
+	}
+	for i, block := range m.blocks {
+		if i == len(m.blocks)-1 {
+			attention.Spans = &b.wanted // nothing reads the other rows
+		}
+		x = block.forward(x, attention, m.Dropout)
+	}
+	return m.norm.Forward(x) // [sub-plans, width]
+}
+
+func (b block) forward(x nn.Value, attention nn.Attention, dropout float64) nn.Value {
+	normal := b.attentionNorm.Forward(x)
+	seen := attention.Apply(b.query.Forward(normal.First(attention.Spans)), b.key.Forward(normal), b.value.Forward(normal))
+	x = x.First(attention.Spans).Add(b.merge.Forward(seen).Dropout(dropout))
+	return x.Add(b.contract.Forward(b.expand.Forward(b.feedNorm.Forward(x)).GELU()).Dropout(dropout))
+}
+
+func (m *model) Recipe() wdm.Recipe {
+	if m.Paper {
+		return wdm.Recipe{Width: m.Width, Hidden: []int{128, 128, 128}, Batch: 128, Rate: 5e-4}
+	}
+	return wdm.Recipe{Width: m.Width, Hidden: []int{128}, Batch: 128, Rate: 2e-3}
+}

@@ -1,0 +1,74 @@
+// Package wdm is the interface that a workload-specific model implements, with
+// the pieces that such models share, and the q-error that they are judged by.
+//
+// A model only turns sub-plans into feature vectors. Package integration joins
+// those to an encoder's, adds a head, and trains, saves and loads the whole.
+package wdm
+
+import (
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// Query is all that a model may know about a query. It holds no label and no SQL text.
+type Query struct {
+	Plan *plan.Plan
+	*workload.Structure
+
+	// These two are nil without a catalog.
+	Catalog   *catalog.Catalog
+	Estimates *catalog.Estimates
+}
+
+// NewQuery analyzes a plan. The catalog may be nil.
+func NewQuery(p *plan.Plan, c *catalog.Catalog) *Query {
+	q := &Query{Plan: p, Structure: workload.Analyze(p), Catalog: c}
+	if c != nil {
+		q.Estimates = c.Estimate(p, q.Structure)
+	}
+	return q
+}
+
+// Base is a kind of model.
+type Base interface {
+	// Name identifies it in flags and in saved models.
+	Name() string
+	// Configure derives sizes, vocabularies and scalers from the training queries.
+	// With paper it picks the published sizes. The result is saved as JSON.
+	Configure(queries []*Query, paper bool) any
+	// Build makes the layers. It reads what Configure returned by calling decode on a pointer.
+	Build(decode func(config any) error, params *nn.Params) (Model, error)
+}
+
+// Model is a base with its weights. It must be safe for concurrent use.
+type Model interface {
+	// Recipe returns what the head and its training need to know.
+	Recipe() Recipe
+	// Prepare does once for a query what each batch would otherwise do again.
+	Prepare(q *Query) Input
+	// NewBatch returns an empty batch.
+	NewBatch() Batch
+}
+
+// Input is a query as one model reads it.
+type Input any
+
+// Batch holds the inputs of one graph.
+type Batch interface {
+	// Reset empties the batch.
+	Reset()
+	// Add appends a query, and asks for its sub-plans in scope.
+	Add(in Input, scope plan.Scope)
+	// Features builds the forward pass: a row for each sub-plan that was asked for.
+	Features(g *nn.Graph) nn.Value
+}
+
+// Recipe is a model's part in the joined network.
+type Recipe struct {
+	Width  int     // of Features
+	Hidden []int   // the widths of the output MLP's hidden layers; at least one
+	Batch  int     // the most queries in a step
+	Rate   float64 // of learning, at its peak
+}

@@ -1,0 +1,157 @@
+package wdm
+
+import (
+	"math"
+
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/plan"
+)
+
+// Set is elements that belong to a plan's nodes, such as its predicates.
+type Set struct{ elements []element }
+
+type element struct {
+	node    int
+	entries []nn.Entry
+	bitmap  *catalog.Bitmap
+	digest  uint64
+}
+
+// Add appends an element, whose node must not come before the last one's. The bitmap may be nil.
+func (s *Set) Add(node int, entries []nn.Entry, bitmap *catalog.Bitmap) {
+	digest := uint64(len(entries))
+	absorb := func(word uint64) {
+		digest = (digest ^ word) * 0x9e3779b97f4a7c15
+		digest ^= digest >> 29
+	}
+	for _, entry := range entries {
+		absorb(uint64(entry.Col)<<32 | uint64(math.Float32bits(entry.Value)))
+	}
+	for i := 0; bitmap != nil && i < len(bitmap); i++ {
+		absorb(bitmap[i])
+	}
+	s.elements = append(s.elements, element{node, entries, bitmap, digest})
+}
+
+// SetBatch is the sets of a batch. Equal elements share a row, so the network sees each once.
+type SetBatch struct {
+	Elements nn.Sparse
+	Bitmaps  nn.Matrix // empty unless an [Embedding] reads it
+	Sets     nn.Sets
+
+	rows   map[uint64]int
+	before []int // for each node of the last plan, the members that precede it
+}
+
+// Reset empties the batch.
+func (b *SetBatch) Reset() {
+	b.Elements.Reset()
+	b.Bitmaps.Resize(0)
+	b.Sets.Reset()
+	clear(b.rows)
+}
+
+// AddSubplans adds a set for each sub-plan in scope, with the elements of all its nodes.
+func (b *SetBatch) AddSubplans(s *Set, p *plan.Plan, scope plan.Scope) {
+	b.addMembers(s, p)
+	for i := range p.In(scope) {
+		b.Sets.Spans = append(b.Sets.Spans, nn.Span{Start: b.before[i], End: b.before[p.Nodes[i].End]})
+	}
+}
+
+// AddNodes adds a set for each node, with its own elements.
+func (b *SetBatch) AddNodes(s *Set, p *plan.Plan) {
+	b.addMembers(s, p)
+	for i := range p.Nodes {
+		b.Sets.Spans = append(b.Sets.Spans, nn.Span{Start: b.before[i], End: b.before[i+1]})
+	}
+}
+
+// AddEmpty adds a set with no elements.
+func (b *SetBatch) AddEmpty() { b.Sets.Spans = append(b.Sets.Spans, nn.Span{}) }
+
+func (b *SetBatch) addMembers(s *Set, p *plan.Plan) {
+	b.before = b.before[:0]
+	for node, next := 0, 0; node <= len(p.Nodes); node++ {
+		b.before = append(b.before, len(b.Sets.Members))
+		for ; next < len(s.elements) && s.elements[next].node == node; next++ {
+			b.Sets.Members = append(b.Sets.Members, b.rowOf(&s.elements[next]))
+		}
+	}
+}
+
+func (b *SetBatch) rowOf(e *element) int {
+	row, found := b.rows[e.digest]
+	if found {
+		return row
+	}
+	if b.rows == nil {
+		b.rows = map[uint64]int{}
+	}
+	row = b.Elements.Rows()
+	b.rows[e.digest] = row
+	b.Elements.AddRow(e.entries...)
+	if b.Bitmaps.Cols > 0 {
+		bits := b.Bitmaps.AddRow()
+		for i := 0; e.bitmap != nil && i < len(bits); i += 8 {
+			*(*[8]float32)(bits[i:]) = bitsOfByte[byte(e.bitmap[i/64]>>(i%64))]
+		}
+	}
+	return row
+}
+
+var bitsOfByte = func() (table [256][8]float32) {
+	for value := range table {
+		for bit := range table[value] {
+			table[value][bit] = float32(value >> bit & 1)
+		}
+	}
+	return table
+}()
+
+// Embedding is the first layer over a set's elements.
+type Embedding struct {
+	entries nn.Linear
+	bitmap  *nn.Param
+}
+
+// NewEmbedding makes the layer. With bitmaps it also reads the elements' samples.
+func NewEmbedding(p *nn.Params, name string, in, out int, bitmaps bool) Embedding {
+	e := Embedding{entries: nn.NewLookup(p, name, in, out, 0.4)}
+	if bitmaps {
+		e.bitmap = p.New(name+".bitmap", catalog.BitmapBits, out, 0.5/math.Sqrt(catalog.BitmapBits))
+	}
+	return e
+}
+
+// Forward returns a row for each distinct element of the batch.
+func (e Embedding) Forward(g *nn.Graph, b *SetBatch) nn.Value {
+	embedded := e.entries.Lookup(g, &b.Elements)
+	if e.bitmap == nil {
+		return embedded
+	}
+	b.Bitmaps.Cols = catalog.BitmapBits
+	return embedded.Add(g.Input(&b.Bitmaps).Mul(g.Param(e.bitmap)))
+}
+
+// Sets are a query's tables, joins and predicates, encoded.
+type Sets struct{ Tables, Joins, Predicates Set }
+
+// Sets encodes the query. For rich, see [Schema.Predicate].
+func (s *Schema) Sets(q *Query, rich, bitmaps bool) (sets Sets) {
+	for i, table := range q.Tables {
+		var bitmap *catalog.Bitmap
+		if bitmaps {
+			bitmap = &q.Estimates.Samples[i].Bitmap
+		}
+		sets.Tables.Add(table.Node, s.Table(q, i), bitmap)
+	}
+	for _, join := range q.Joins {
+		sets.Joins.Add(join.Node, []nn.Entry{{Col: s.Joins.Slot(join.String()), Value: 1}}, nil)
+	}
+	for i := range q.Predicates {
+		sets.Predicates.Add(q.Predicates[i].Node, s.Predicate(&q.Predicates[i], rich), nil)
+	}
+	return sets
+}
