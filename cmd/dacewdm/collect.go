@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/postgres"
+	"github.com/dacewdm/dacewdm/postgres/querygen"
+)
+
+func collectCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "collect",
+		Usage: "execute queries, read-only, and append them to a workload",
+		Description: "It runs only SELECTs that call nothing volatile. Run it again to resume.\n\n" + examples(
+			"dacewdm collect --dsn postgres:///shop --sql-file reports.sql --out shop.jsonl",
+			"dacewdm collect --generate 1000 --budget 10m --pause 100ms --redact --out shop.jsonl.zst"),
+		Flags: []cli.Flag{
+			dsnFlag(),
+			&cli.StringFlag{Name: "sql-file", Usage: "run the statements in this `FILE`"},
+			countFlag("generate", "run `N` queries that are generated for the schema", 0, "none"),
+			choiceFlag("style", "the `STYLE` of generated queries", string(querygen.Mixed), string(querygen.Mixed), string(querygen.MSCN)),
+			seedFlag(),
+			&cli.StringFlag{Name: "out", Usage: "the workload `FILE`; .gz and .zst are compressed"},
+			durationFlag("timeout", "cancel a query after this `DURATION`, and record it as a lower bound", postgres.DefaultTimeout, ""),
+			durationFlag("budget", "start no query after this `DURATION`", 0, "no limit"),
+			durationFlag("pause", "rest for this `DURATION` between queries", 0, "none"),
+			switchFlag("redact", "write no SQL text and no literal"),
+			switchFlag("no-node-times", "run each query once instead of twice, for its latency and rows alone"),
+			&cli.StringSliceFlag{Name: "allow-function", Usage: "let statements call the volatile function of this `NAME`; may be repeated"},
+		},
+		Action: interruptible(collect),
+	}
+}
+
+func durationFlag(name, usage string, value time.Duration, defaultText string) cli.Flag {
+	return &cli.DurationFlag{Name: name, Usage: usage, Value: value, DefaultText: defaultText, Action: func(_ *cli.Context, given time.Duration) error {
+		if given < 0 || given == 0 && value > 0 {
+			return usagef("--%s must be positive", name)
+		}
+		return nil
+	}}
+}
+
+func collect(c *cli.Context) error {
+	if c.IsSet("sql-file") == c.IsSet("generate") {
+		return usagef("collect needs either --sql-file or --generate")
+	}
+	if err := require(c, "out"); err != nil {
+		return err
+	}
+	conn, err := postgres.Connect(c.Context, c.String("dsn"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	statements, err := statementsToCollect(c, conn)
+	if err != nil {
+		return err
+	}
+
+	bar := startProgress("collecting")
+	tally, err := conn.Collect(c.Context, statements, c.String("out"), postgres.CollectOptions{
+		Timeout: c.Duration("timeout"), Budget: c.Duration("budget"), Pause: c.Duration("pause"),
+		Redact: c.Bool("redact"), SkipNodeTimes: c.Bool("no-node-times"), AllowFunctions: c.StringSlice("allow-function"),
+		Progress: bar.report,
+		Skipped:  func(s postgres.Statement, reason error) { bar.note("%s: skipped: %v", s.Place, reason) },
+	})
+	bar.end()
+	if err == nil || tally.Collected > 0 {
+		note("Added %s to %s%s.", queryCount(tally.Collected), c.String("out"), describeRest(tally))
+	}
+	if tally.Collected+tally.Present == 0 {
+		return cmp.Or(err, errors.New("no statement could be collected"))
+	}
+	return err
+}
+
+func statementsToCollect(c *cli.Context, conn *postgres.Conn) ([]postgres.Statement, error) {
+	if c.IsSet("sql-file") {
+		return postgres.ReadStatements(c.String("sql-file"))
+	}
+	schema, err := conn.ReadSchema(c.Context)
+	if err != nil {
+		return nil, err
+	}
+	return querygen.Generate(c.Context, schema, querygen.Style(c.String("style")), c.Int("generate"), c.Uint64("seed"))
+}
+
+func describeRest(t postgres.Tally) (text string) {
+	for _, part := range []struct {
+		count int
+		what  string
+	}{{t.TimedOut, "of them timed out"}, {t.Present, "already there"}, {t.Skipped, "skipped"}, {t.Left, "left for the next run"}} {
+		if part.count > 0 {
+			text += fmt.Sprintf("; %d %s", part.count, part.what)
+		}
+	}
+	return text
+}

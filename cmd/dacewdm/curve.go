@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/report"
+)
+
+func curveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "curve",
+		Usage: "plot accuracy against the number of training queries, with and without DACE",
+		Description: "Run it again with the same --out to resume or extend it.\n\n" + examples(
+			"dacewdm curve --out curve",
+			"dacewdm curve --workload imdb-train --test job-light --sizes 100,1000,10000 --seeds 5 --out curve"),
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "out", Usage: "`FOLDER` for curve.csv, median.svg, p95.svg and report.html"},
+			&cli.StringFlag{Name: "sizes", Usage: "numbers of training queries, as a `LIST` with commas", DefaultText: "100,1000,... and all"},
+			countFlag("seeds", "repeat each size with `N` draws of queries", 3, ""),
+			&cli.StringFlag{Name: "base", Value: strings.Join(baseNames(), ","), Usage: "the models, as a `LIST` with commas"},
+			switchFlag("show-sql", "put the worst queries' SQL, with its literals, in the report"),
+		}, modelFlags()...),
+		Action: interruptible(curve),
+	}
+}
+
+func curve(c *cli.Context) error {
+	if err := require(c, "out"); err != nil {
+		return err
+	}
+	s, err := loadStudy(c)
+	if err != nil {
+		return err
+	}
+	if s.test == nil {
+		if s.test, s.train = integration.Split(s.train, min(len(s.train)/5, 5000), 0); len(s.test) == 0 {
+			return fmt.Errorf("%s: too few queries to hold any out: give --test", c.String("workload"))
+		}
+	}
+	run := integration.Curve{Train: s.train, Test: s.test, Seeds: c.Int("seeds"), Dir: filepath.Join(c.String("out"), "points")}
+	if run.Sizes, err = curveSizes(c.String("sizes"), len(s.train)); err != nil {
+		return err
+	}
+	if run.Contenders, err = s.contenders(c.String("base")); err != nil {
+		return err
+	}
+	points, err := withProgress("curve", func(report func(done, total int)) ([]integration.Point, error) {
+		run.Progress = report
+		return run.Run(c.Context)
+	})
+	if err != nil {
+		return err
+	}
+	result := report.Curve{Title: filepath.Base(c.String("workload")), Points: points, Test: s.test, ShowSQL: c.Bool("show-sql")}
+	if err := result.Write(c.String("out")); err != nil {
+		return err
+	}
+	defer note("Wrote %s.", filepath.Join(c.String("out"), "report.html"))
+	return result.Print(os.Stdout, format(c))
+}
+
+func curveSizes(list string, available int) (sizes []int, err error) {
+	if list == "" {
+		for size := 100; size < available; size *= 10 {
+			sizes = append(sizes, size)
+		}
+		return append(sizes, available), nil
+	}
+	for text := range strings.SplitSeq(list, ",") {
+		size, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil || size < 1 {
+			return nil, usagef("--sizes takes counts with commas between them, such as 100,1000: got %q", text)
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes, nil
+}
+
+func (s study) contenders(bases string) ([]integration.Contender, error) {
+	contenders := []integration.Contender{integration.Postgres(), integration.Alone(s.dace)}
+	s.options.Encoder = s.dace
+	for _, name := range slices.Compact(slices.Sorted(strings.SplitSeq(bases, ","))) {
+		if s.options.Base = baseNamed(name); s.options.Base != nil {
+			contenders = append(contenders, integration.Trained(s.options.Plain()))
+		} else if name != noBase {
+			return nil, usagef("unknown --base %q: choose from %s and %s", name, strings.Join(baseNames(), ", "), noBase)
+		}
+		contenders = append(contenders, integration.Trained(s.options))
+	}
+	return contenders, nil
+}

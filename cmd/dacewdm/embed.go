@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/internal/npy"
+	"github.com/dacewdm/dacewdm/internal/outfile"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+func embedCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "embed",
+		Usage:     "write each plan's h2 vector to a NumPy file",
+		ArgsUsage: "FILE... | -",
+		Description: examples(
+			"dacewdm embed --out h2.npy shop.jsonl",
+			"dacewdm embed --nodes --out h2.npy shop.jsonl    # plan i is rows offsets[i]:offsets[i+1]"),
+		Flags: []cli.Flag{
+			encoderFlag(),
+			switchFlag("nodes", "write a row for each node, in pre-order, and each plan's first row to NAME.offsets.npy"),
+			&cli.StringFlag{Name: "out", Usage: "the .npy `FILE` to write"},
+		},
+		Action: interruptible(embed),
+	}
+}
+
+func embed(c *cli.Context) error {
+	if !c.Args().Present() {
+		return usagef("embed needs files of plans, or - for standard input")
+	}
+	if err := checkOutput(c); err != nil {
+		return err
+	}
+	dace, err := loadEncoder(c)
+	if err != nil {
+		return err
+	}
+	scope, offsets := plan.Scope(c.Bool("nodes")), []int64{0}
+	return outfile.Write(c.String("out"), func(file *os.File) error {
+		rows := npy.NewWriter[float32](file, dace.Width())
+		var encoding encoder.Encoding
+		err := readPlans(c, func(queries []workload.Query) error {
+			if err := dace.Encode(workload.Plans(queries), scope, &encoding); err != nil {
+				return err
+			}
+			for i := 0; scope == plan.AllNodes && i < len(queries); i++ {
+				offsets = append(offsets, offsets[len(offsets)-1]+int64(len(queries[i].Plan.Nodes)))
+			}
+			return rows.Append(encoding.H2.Data)
+		})
+		if err != nil || scope == plan.RootOnly {
+			return err
+		}
+		return outfile.Write(strings.TrimSuffix(c.String("out"), ".npy")+".offsets.npy", func(file *os.File) error {
+			return npy.NewWriter[int64](file, 0).Append(offsets)
+		})
+	})
+}

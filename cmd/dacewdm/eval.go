@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/datasets"
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/report"
+)
+
+func evalCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "eval",
+		Usage: "measure q-errors on executed queries",
+		Description: "Queries that timed out are counted apart, with how many were predicted to finish in time.\n\n" + examples(
+			"dacewdm eval --model model.safetensors --workload example",
+			"dacewdm eval --workload job-light --format json"),
+		Flags:  append(predictorFlags(), &cli.StringFlag{Name: "workload", Usage: "executed queries: a `FILE`, or a data set's name"}),
+		Action: eval,
+	}
+}
+
+func eval(c *cli.Context) error {
+	if err := require(c, "workload"); err != nil {
+		return err
+	}
+	predictor, err := loadPredictor(c)
+	if err != nil {
+		return err
+	}
+	queries, err := loadWorkload(c.String("workload"), datasets.ExampleTest)
+	if err != nil {
+		return err
+	}
+	e, err := integration.Evaluate(predictor, queries)
+	if err != nil {
+		return err
+	}
+	columns, values := report.SummaryColumns, report.SummaryValues(e.Summary)
+	if e.Timeouts > 0 {
+		columns, values = slices.Concat(columns, []string{"timeouts", "timeouts_missed"}), append(values, e.Timeouts, e.TimeoutsMissed)
+	}
+	table := report.NewTable(os.Stdout, format(c), columns...)
+	table.Add(values...)
+	return table.Flush()
+}

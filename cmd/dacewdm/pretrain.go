@@ -1,0 +1,133 @@
+package main
+
+import (
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/datasets"
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/internal/report"
+	"github.com/dacewdm/dacewdm/pretrain"
+)
+
+func encoderTrainingFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "out", Usage: "`FILE` to write the encoder to"},
+		countFlag("epochs", "pass over the queries `N` times", 0, "to suit their number"),
+		seedFlag(), threadsFlag(),
+	}
+}
+
+func encoderOptions(c *cli.Context, progress func(done, total int)) pretrain.Options {
+	o := pretrain.Options{Epochs: c.Int("epochs"), Seed: c.Uint64("seed"), Threads: c.Int("threads"), Progress: progress}
+	if c.Bool("paper") {
+		o.Form = encoder.Paper
+	}
+	return o
+}
+
+func saveEncoder(c *cli.Context, dace *encoder.DACE) error {
+	if err := dace.Save(c.String("out")); err != nil {
+		return err
+	}
+	note("Wrote the encoder to %s: use it with --encoder.", c.String("out"))
+	return nil
+}
+
+func pretrainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "pretrain",
+		Usage:     "train an encoder on workloads from many databases",
+		ArgsUsage: "FILE | FOLDER ...",
+		Description: "A file is one database. NAME.jsonl and NAME-x10.jsonl are one at two scales, and are left out together.\n\n" + examples(
+			"dacewdm pretrain --out dace.safetensors corpus shop.jsonl",
+			"dacewdm pretrain --leave-one-out corpus"),
+		Flags: append(encoderTrainingFlags(),
+			switchFlag("paper", "train the published form"),
+			switchFlag("leave-one-out", "print the q-errors on each database of an encoder trained on the others"),
+			formatFlag()),
+		Action: interruptible(runPretrain),
+	}
+}
+
+func runPretrain(c *cli.Context) error {
+	if !c.Args().Present() {
+		return usagef("pretrain needs workload files, or folders of them")
+	}
+	saving := c.IsSet("out") || !c.Bool("leave-one-out")
+	if saving {
+		if err := checkOutput(c); err != nil {
+			return err
+		}
+	}
+	corpus, err := pretrain.ReadCorpus(c.Args().Slice()...)
+	if err != nil {
+		return err
+	}
+	if c.Bool("leave-one-out") {
+		if err := leaveOneOut(c, corpus); err != nil || !saving {
+			return err
+		}
+	}
+	dace, err := withProgress("pre-training", func(report func(done, total int)) (*encoder.DACE, error) {
+		return pretrain.Train(c.Context, pretrain.Queries(corpus), encoderOptions(c, report))
+	})
+	if err != nil {
+		return err
+	}
+	return saveEncoder(c, dace)
+}
+
+func leaveOneOut(c *cli.Context, corpus []pretrain.Database) error {
+	folds, err := withProgress("leaving one out", func(report func(done, total int)) ([]pretrain.Fold, error) {
+		return pretrain.LeaveOneOut(c.Context, corpus, encoderOptions(c, report))
+	})
+	if err != nil {
+		return err
+	}
+	table := report.NewTable(os.Stdout, format(c), "database", "count", "median", "p90", "p95", "postgres_median", "postgres_p90")
+	for _, s := range slices.Concat(pretrain.Scores(folds), pretrain.Totals(folds)) {
+		table.Add(s.Name, s.Encoder.Count, s.Encoder.Median, s.Encoder.P90, s.Encoder.P95, s.Postgres.Median, s.Postgres.P90)
+	}
+	defer note("A total's median is the mean of its databases' medians; its p90 and p95 are of all their queries together.")
+	return table.Flush()
+}
+
+func finetuneCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "finetune",
+		Usage: "adapt an encoder to another machine or database, with LoRA",
+		Description: examples(
+			"dacewdm finetune --workload shop.jsonl --out shop-encoder.safetensors",
+			"dacewdm predict --encoder shop-encoder.safetensors plan.json"),
+		Flags: append(encoderTrainingFlags(), encoderFlag(),
+			&cli.StringFlag{Name: "workload", Usage: "executed queries: a `FILE`, or a data set's name"}),
+		Action: interruptible(finetune),
+	}
+}
+
+func finetune(c *cli.Context) error {
+	if err := require(c, "workload"); err != nil {
+		return err
+	}
+	if err := checkOutput(c); err != nil {
+		return err
+	}
+	base, err := loadEncoder(c)
+	if err != nil {
+		return err
+	}
+	queries, err := loadWorkload(c.String("workload"), datasets.ExampleTrain)
+	if err != nil {
+		return err
+	}
+	dace, err := withProgress("fine-tuning", func(report func(done, total int)) (*encoder.DACE, error) {
+		return pretrain.FineTune(c.Context, base, queries, encoderOptions(c, report))
+	})
+	if err != nil {
+		return err
+	}
+	return saveEncoder(c, dace)
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"github.com/dacewdm/dacewdm/internal/report"
+)
+
+// progress is a bar with the time left. It shows only where stderr is a terminal, and vanishes when it ends.
+type progress struct {
+	display *mpb.Progress
+	bar     *mpb.Bar
+}
+
+func startProgress(label string) *progress {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return &progress{}
+	}
+	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+	return &progress{display, display.AddBar(0,
+		mpb.PrependDecorators(decor.Name(label+" ")),
+		mpb.AppendDecorators(decor.Percentage(), decor.Name("  ETA "), decor.AverageETA(decor.ET_STYLE_GO)))}
+}
+
+func (p *progress) report(done, total int) {
+	if p.bar != nil {
+		p.bar.SetTotal(int64(total), false)
+		p.bar.SetCurrent(int64(done))
+	}
+}
+
+// note prints a line above the bar.
+func (p *progress) note(format string, args ...any) {
+	if p.bar == nil {
+		note(format, args...)
+		return
+	}
+	_, _ = fmt.Fprintln(p.display, report.Printable(fmt.Sprintf(format, args...))) // stderr is all there is to tell
+}
+
+func (p *progress) end() {
+	if p.bar != nil {
+		p.bar.Abort(true)
+		p.display.Wait()
+	}
+}
+
+// withProgress runs work under a bar.
+func withProgress[T any](label string, work func(report func(done, total int)) (T, error)) (T, error) {
+	p := startProgress(label)
+	defer p.end()
+	return work(p.report)
+}

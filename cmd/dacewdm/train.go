@@ -1,0 +1,187 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/datasets"
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/kernel"
+	"github.com/dacewdm/dacewdm/internal/report"
+	"github.com/dacewdm/dacewdm/wdm"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+const (
+	noBase = "none"
+	// With fewer queries left over, the table holds out a fifth of the training queries instead.
+	fewestToScore = 20
+)
+
+func trainCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "train",
+		Usage: "train a model on executed queries",
+		Description: "With no --base, train means --base mscn --with-dace. A --base alone is the plain model.\n\n" + examples(
+			"dacewdm train --base mscn --with-dace --queries 100",
+			"dacewdm train --workload shop.jsonl --catalog shop.catalog --out shop.safetensors",
+			"dacewdm train --base queryformer --with-dace --paper --workload imdb-train"),
+		Flags: append([]cli.Flag{
+			choiceFlag("base", "the workload-specific `MODEL`", "mscn", append(baseNames(), noBase)...),
+			switchFlag("with-dace", "join the frozen, pre-trained encoder to it"),
+			countFlag("queries", "train on `N` of the queries, drawn by the seed", 0, "all"),
+			seedFlag(),
+			&cli.StringFlag{Name: "out", Value: "model.safetensors", Usage: "`FILE` to write the model to"},
+			switchFlag("no-compare", "leave out the table's rows that cost an extra training"),
+		}, modelFlags()...),
+		Action: interruptible(train),
+	}
+}
+
+// modelFlags are those that train and curve share.
+func modelFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "workload", Value: example, Usage: "executed queries: a `FILE`, or a data set's name"},
+		&cli.StringFlag{Name: "test", Usage: "score on the queries of this `FILE` or data set", DefaultText: "some that are held out"},
+		encoderFlag(), catalogFlag(),
+		choiceFlag("head", "the `HEAD`, by default fitted with an encoder and else direct", "", string(integration.Fitted), string(integration.Direct)),
+		switchFlag("paper", "use the published encoder, head and sizes"),
+		threadsFlag(), formatFlag(),
+	}
+}
+
+func baseNames() (names []string) {
+	for _, base := range integration.Bases() {
+		names = append(names, base.Name())
+	}
+	return names
+}
+
+func baseNamed(name string) wdm.Base {
+	if at := slices.Index(baseNames(), name); at >= 0 {
+		return integration.Bases()[at]
+	}
+	return nil
+}
+
+// study is what modelFlags load.
+type study struct {
+	options     integration.Options // with no base and no encoder yet
+	dace        *encoder.DACE
+	train, test []workload.Query
+}
+
+func loadStudy(c *cli.Context) (s study, err error) {
+	s.options = integration.Options{Head: integration.Head(c.String("head")), Paper: c.Bool("paper"), Threads: c.Int("threads")}
+	if s.dace, err = loadEncoder(c); err != nil {
+		return s, err
+	}
+	if s.options.Catalog, err = loadCatalog(c); err != nil {
+		return s, err
+	}
+	if s.train, err = loadWorkload(c.String("workload"), datasets.ExampleTrain); err != nil {
+		return s, err
+	}
+	if c.IsSet("test") {
+		s.test, err = loadWorkload(c.String("test"), datasets.ExampleTest)
+	} else if isExample(c.String("workload")) {
+		s.test, err = datasets.Workload(datasets.ExampleTest)
+	}
+	return s, err
+}
+
+func train(c *cli.Context) error {
+	if err := checkOutput(c); err != nil {
+		return err
+	}
+	s, err := loadStudy(c)
+	if err != nil {
+		return err
+	}
+	s.options.Base = baseNamed(c.String("base"))
+	if !c.IsSet("base") || s.options.Base == nil || c.Bool("with-dace") || c.IsSet("encoder") {
+		s.options.Encoder = s.dace
+	}
+	if n := c.Int("queries"); n > len(s.train) {
+		return fmt.Errorf("%s: --queries asks for %d, and the workload has %d", c.String("workload"), n, len(s.train))
+	} else if n > 0 {
+		var rest []workload.Query
+		if s.train, rest = integration.Split(s.train, n, c.Uint64("seed")); s.test == nil && len(rest) >= fewestToScore {
+			s.test = rest
+		}
+	}
+
+	start := time.Now()
+	asked := integration.Trained(s.options)
+	model, err := fit(c, asked, s.train)
+	if err != nil {
+		return err
+	}
+	note("Trained %s on %s in %.1f s, on %s kernels.", asked.Name, queryCount(len(s.train)), time.Since(start).Seconds(), kernel.Name())
+	if err := s.compare(c, asked, model); err != nil {
+		return err
+	}
+	if err := model.(*integration.Model).Save(c.String("out")); err != nil {
+		return err
+	}
+	note("Wrote the model to %s.", c.String("out"))
+	return nil
+}
+
+func fit(c *cli.Context, contender integration.Contender, queries []workload.Query) (integration.Predictor, error) {
+	return withProgress("training "+contender.Name, func(report func(done, total int)) (integration.Predictor, error) {
+		return contender.Fit(c.Context, queries, c.Uint64("seed"), report)
+	})
+}
+
+// compare prints the q-errors of the model and its rivals on queries that none of them trained on.
+func (s study) compare(c *cli.Context, asked integration.Contender, model integration.Predictor) error {
+	if s.test == nil {
+		if s.test, s.train = integration.Split(s.train, len(s.train)/5, c.Uint64("seed")); len(s.test) == 0 {
+			note("These are too few queries to hold any out, so there is no table of q-errors.")
+			return nil
+		}
+		model = nil // it has seen them
+	}
+	table := report.NewTable(os.Stdout, format(c), append([]string{"model"}, report.SummaryColumns...)...)
+	for _, contender := range s.rivals(asked) {
+		var predictor integration.Predictor
+		var err error
+		switch {
+		case contender.Name == asked.Name && model != nil:
+			predictor = model
+		case contender.Trains && c.Bool("no-compare"):
+			continue
+		default:
+			predictor, err = fit(c, contender, s.train)
+		}
+		if err != nil {
+			return err
+		}
+		evaluation, err := integration.Evaluate(predictor, s.test)
+		if err != nil {
+			return err
+		}
+		table.Add(report.SummaryValues(evaluation.Summary, contender.Name)...)
+	}
+	note("Q-errors on %s held out, after learning from %d (1 is exact):", queryCount(len(s.test)), len(s.train))
+	return table.Flush()
+}
+
+func (s study) rivals(asked integration.Contender) []integration.Contender {
+	rivals := []integration.Contender{integration.Postgres(), integration.Alone(s.dace)}
+	switch {
+	case s.options.Base == nil:
+		return append(rivals, asked)
+	case s.options.Encoder == nil:
+		s.options.Encoder = s.dace
+		return append(rivals, asked, integration.Trained(s.options))
+	default:
+		return append(rivals, integration.Trained(s.options.Plain()), asked)
+	}
+}

@@ -1,0 +1,157 @@
+// Package report prints tables, and draws the plots and the HTML report of a curve.
+package report
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/goccy/go-json"
+
+	"github.com/dacewdm/dacewdm/wdm"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// Format is a way to print rows.
+type Format string
+
+// The formats.
+const (
+	Aligned Format = "table"
+	JSON    Format = "json" // an object on each line
+	CSV     Format = "csv"
+)
+
+// Table prints rows of strings, ints, floats and workload IDs.
+type Table struct {
+	format  Format
+	columns []string
+	out     io.Writer
+	aligned *tabwriter.Writer
+	csv     *csv.Writer
+	rows    int
+	err     error
+}
+
+// alignedRows is how many rows are aligned together, so that memory stays flat.
+const alignedRows = 10_000
+
+// NewTable returns a table that prints its header with its first row.
+func NewTable(out io.Writer, format Format, columns ...string) *Table {
+	return &Table{format: format, columns: columns, out: out, aligned: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), csv: csv.NewWriter(out)}
+}
+
+// Add prints a row. Flush reports any error.
+func (t *Table) Add(values ...any) {
+	if t.err != nil {
+		return
+	}
+	if t.rows++; t.format == JSON {
+		t.err = t.addJSON(values)
+		return
+	}
+	if t.rows == 1 {
+		t.addCells(t.columns)
+	}
+	cells := make([]string, len(values))
+	for i, value := range values {
+		cells[i] = t.cell(value)
+	}
+	t.addCells(cells)
+	if t.rows%alignedRows == 0 {
+		t.err = t.Flush()
+	}
+}
+
+func (t *Table) addCells(cells []string) {
+	if t.format == CSV {
+		t.err = t.csv.Write(cells)
+	} else {
+		_, t.err = fmt.Fprintln(t.aligned, strings.Join(cells, "\t"))
+	}
+}
+
+func (t *Table) addJSON(values []any) error {
+	line := []byte("{")
+	for i, value := range values {
+		encoded, err := json.Marshal(value)
+		if err != nil {
+			return err
+		}
+		line = append(append(append(strconv.AppendQuote(line, t.columns[i]), ':'), encoded...), ',')
+	}
+	_, err := t.out.Write(append(line[:len(line)-1], "}\n"...))
+	return err
+}
+
+func (t *Table) cell(value any) string {
+	number, isFloat := value.(float64)
+	switch text := fmt.Sprint(value); {
+	case isFloat && t.format == CSV:
+		return strconv.FormatFloat(number, 'g', 6, 64)
+	case isFloat:
+		return Number(number)
+	case t.format == CSV && isFormula(text):
+		return "'" + Printable(text)
+	default:
+		return Printable(text)
+	}
+}
+
+// isFormula reports whether a spreadsheet would evaluate the text.
+func isFormula(text string) bool {
+	_, notNumber := strconv.ParseFloat(text, 64)
+	return text != "" && strings.ContainsRune("=+-@", rune(text[0])) && notNumber != nil
+}
+
+// Flush prints what is buffered, and returns the first error.
+func (t *Table) Flush() error {
+	t.csv.Flush()
+	return errors.Join(t.err, t.csv.Error(), t.aligned.Flush())
+}
+
+// Number returns x with two decimals, or with three where it is small and none where it is large.
+func Number(x float64) string {
+	decimals := 2
+	if math.Abs(x) >= 1000 {
+		decimals = 0
+	} else if math.Abs(x) < 1 && x != 0 {
+		decimals = 3
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
+}
+
+// Printable escapes what a terminal would obey instead of showing.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// SummaryColumns are the names of [SummaryValues].
+var SummaryColumns = []string{"count", "median", "p90", "p95", "p99", "max", "mean"}
+
+// SummaryValues returns the leading values and then the summary's.
+func SummaryValues(s wdm.Summary, leading ...any) []any {
+	return append(leading, s.Count, s.Median, s.P90, s.P95, s.P99, s.Max, s.Mean)
+}
+
+// Label returns a query's ID or, if it has none, its position in the input, from 1.
+func Label(q *workload.Query, position int) workload.ID {
+	if q.ID == "" {
+		return workload.ID(strconv.Itoa(position))
+	}
+	return q.ID
+}
