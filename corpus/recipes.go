@@ -65,7 +65,6 @@ var recipes = []recipe{
 	{name: "forum-250k", seed: 25, rows: 250_000, major: 18, queries: 1000, timeout: short, indexes: wellTuned},
 
 	{name: "travel-x8", folder: "travel", copies: 8, major: 13, queries: 400, timeout: long, indexes: wellTuned},
-	{name: "lahman-x10", folder: "lahman", copies: 10, major: 18, queries: 400, timeout: long, indexes: wellTuned},
 }
 
 // sessions are the settings that a database's queries are spread over. The

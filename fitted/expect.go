@@ -1,6 +1,7 @@
 package fitted
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dacewdm/dacewdm/plan"
@@ -32,9 +33,10 @@ type demand struct {
 // ceiling keeps products of estimates finite. The planner's own stop at 1e100.
 const ceiling = 1e30
 
-// Expect appends an Expectation for each node of p to into[:0].
+// Expect returns an Expectation for each node of p. It reuses the memory of into, which may be nil.
 func Expect(p *plan.Plan, into []Expectation) []Expectation {
-	expected := append(into[:0], make([]Expectation, len(p.Nodes))...)
+	expected := slices.Grow(into[:0], len(p.Nodes))[:len(p.Nodes)]
+	clear(expected)
 	for i := range p.Nodes {
 		e := &expected[i]
 		e.Outer, e.Inner = inputs(p, i)

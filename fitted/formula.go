@@ -44,6 +44,7 @@ type term struct {
 	parent, outer int
 	isInput       bool
 	correctable   bool    // false where the rows follow from the input's
+	looksUp       bool    // its rows are its join's, so the join's correction applies here: only the join sees both sides
 	carry         float64 // how much of this node's row correction its parent inherits
 	anchor        float64 // the correction that a catalog gives
 	logRows       float64
@@ -66,7 +67,7 @@ func (f *Formula) Set(p *plan.Plan, expected []Expectation) {
 		}
 		// The planner rounds a look-up's rows up to one. Its join's rows still have the fraction.
 		if node.Role == plan.Inner && e.demand.perRow && joinsByLookUp(&p.Nodes[node.Parent]) {
-			t.logRows = logRows(p.Nodes[node.Parent].Rows) - logRows(p.Nodes[e.demand.source].Rows)
+			t.logRows, t.looksUp = logRows(p.Nodes[node.Parent].Rows)-logRows(p.Nodes[e.demand.source].Rows), true
 		}
 		if t.share > 0 {
 			t.logShare = math.Log(t.share)

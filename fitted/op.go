@@ -36,7 +36,7 @@ type state struct {
 	perRow     float64 // the parent's time for taking this node's rows
 	total      float64
 
-	dTotal, dCorrection, dRuns float64
+	dTotal, dCorrection, dRuns, dLookUp float64
 }
 
 type op struct {
@@ -77,6 +77,9 @@ func (f *Formula) correctRows(s []state) {
 	for i, t := range slices.Backward(f.nodes) {
 		if t.correctable {
 			s[i].correction += s[i].output[RowCorrection]
+		}
+		if t.looksUp {
+			s[i].correction += s[t.parent].output[RowCorrection]
 		}
 		s[i].correction = min(max(s[i].correction+t.anchor, -most), most)
 		if t.isInput {
@@ -197,6 +200,9 @@ func (f *Formula) backRows(s []state) {
 	for i := range f.nodes {
 		if t := &f.nodes[i]; t.isInput {
 			s[i].dCorrection += t.carry * s[t.parent].dCorrection
+			if t.looksUp {
+				s[t.parent].dLookUp = s[i].dCorrection
+			}
 		}
 	}
 }
@@ -208,8 +214,8 @@ func (f *Formula) backOutputs(s []state, i int, grad []float32) {
 		d[k] = node.dTotal * node.time[k]
 	}
 	d[Setup] = s[0].dTotal * node.time[Setup]
-	if t.correctable {
-		d[RowCorrection] = node.dCorrection
+	if d[RowCorrection] = node.dLookUp; t.correctable {
+		d[RowCorrection] += node.dCorrection
 	}
 	if t.uncertain && (t.share == 0 || node.stopsEarly) {
 		d[RunCorrection] = node.dRuns

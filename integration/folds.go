@@ -1,11 +1,10 @@
 package integration
 
 import (
+	"github.com/dacewdm/dacewdm/plan"
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/dacewdm/dacewdm/plan"
 )
 
 // A query's template is the tables that it reads, known by a hash. What a model learns of one template
@@ -100,16 +99,19 @@ func assignTemplates(examples []example, order []int, folds, each, largest int) 
 
 // evidence is the summed log q-error of held-out queries at each candidate gain.
 type evidence struct {
-	losses  [len(candidateGains)]float64
-	queries int
+	losses    [len(candidateGains)]float64
+	queries   int
+	templates map[int32]bool
 }
 
 // best returns the best candidate. The other class of queries has a small say, which decides where this one has few.
-func (e evidence) best(other evidence) int {
+// Queries of one template err together, so caution asks for a clearer gain the fewer templates there are.
+func (e evidence) best(other evidence, caution float64) int {
 	const say = 5 // queries' worth
 	var losses []float64
 	for g, loss := range e.losses {
-		losses = append(losses, loss+say*other.losses[g]/float64(max(other.queries, 1)))
+		doubt := caution * float64(candidateGains[g]) * float64(e.queries) / math.Sqrt(float64(max(len(e.templates), 1)))
+		losses = append(losses, loss+doubt+say*other.losses[g]/float64(max(other.queries, 1)))
 	}
 	return slices.Index(losses, slices.Min(losses))
 }
@@ -126,7 +128,7 @@ func (t *trainer) judge(folds []fold, stage int) Stage {
 		return verdict
 	}
 	seen, unseen := t.gatherEvidence(folds, stage)
-	atSeen, atNew := seen.best(unseen), unseen.best(seen)
+	atSeen, atNew := seen.best(unseen, 0), unseen.best(seen, 0.1)
 	switch {
 	case forced:
 		atSeen, atNew = len(candidateGains)-1, len(candidateGains)-1
@@ -143,6 +145,7 @@ func (t *trainer) judge(folds []fold, stage int) Stage {
 }
 
 func (t *trainer) gatherEvidence(folds []fold, stage int) (seen, unseen evidence) {
+	seen.templates, unseen.templates = map[int32]bool{}, map[int32]bool{}
 	for _, f := range folds {
 		s := t.newScorer(f, stage)
 		for g, gain := range candidateGains {
@@ -154,6 +157,7 @@ func (t *trainer) gatherEvidence(folds []fold, stage int) (seen, unseen evidence
 				}
 				if class.losses[g] += math.Abs(float64(t.targets[i][0].Miss(predicted))); g == 0 {
 					class.queries++
+					class.templates[t.examples[i].template] = true
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -139,12 +140,47 @@ func TestAnyNumberOfQueries(t *testing.T) {
 		for _, o := range []integration.Options{{Base: mscn.Base{}, Encoder: dace}, {Base: queryformer.Base{}}} {
 			model := testkit.Must(integration.Train(t.Context(), training[:n], o))
 			unseen := workload.Plans(testkit.Corpus(20)) // of another database
-			if slices.ContainsFunc(testkit.Must(model.Predict(unseen...)), func(ms float64) bool { return !(ms > 0 && ms < math.Inf(1)) }) {
+			if slices.ContainsFunc(testkit.Must(model.Predict(unseen...)), isNoLatency) {
 				t.Errorf("after %d queries, %s predicts something that is no latency", n, o.Base.Name())
 			}
 		}
 	}
 }
+
+// randomTree is well-formed, but nothing that a planner would make.
+func randomTree(r *rand.Rand, p *plan.Plan, parent int) {
+	donor := training[r.IntN(len(training))].Plan
+	at, node := len(p.Nodes), donor.Nodes[r.IntN(len(donor.Nodes))]
+	node.Parent, node.Role, node.Workers = parent, plan.Role(r.IntN(5)), r.IntN(3)
+	if r.IntN(2) == 0 {
+		node.Kind, node.Rows, node.TotalCost = plan.Kind(r.IntN(43)), []float64{0, 1, 1e100}[r.IntN(3)], []float64{0, 1e10, 1e300}[r.IntN(3)]
+	}
+	if node.Depth = 0; parent >= 0 {
+		node.Depth = p.Nodes[parent].Depth + 1
+	}
+	p.Nodes = append(p.Nodes, node)
+	for range r.IntN(max(4-node.Depth/2, 1)) {
+		randomTree(r, p, at)
+	}
+	p.Nodes[at].End = len(p.Nodes)
+}
+
+func TestNonsensePlansTrainAndPredict(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	queries := slices.Clone(training[:600])
+	for i := 20; i < len(queries); i++ {
+		queries[i].Plan, queries[i].Measured = &plan.Plan{}, &plan.Measured{Millis: 1}
+		randomTree(r, queries[i].Plan, -1)
+	}
+	for _, base := range integration.Bases() {
+		model := testkit.Must(integration.Train(t.Context(), queries[:30], integration.Options{Base: base, Encoder: dace, Catalog: shares}))
+		if slices.ContainsFunc(testkit.Must(model.Predict(workload.Plans(queries)...)), isNoLatency) {
+			t.Errorf("%s predicts something that is no latency", base.Name())
+		}
+	}
+}
+
+func isNoLatency(ms float64) bool { return math.IsNaN(ms) || ms <= 0 || math.IsInf(ms, 0) }
 
 func TestModelThatSawNoValuesIgnoresThem(t *testing.T) {
 	model := testkit.Must(integration.Train(t.Context(), testkit.Corpus(60), integration.Options{Base: mscn.Base{}}))

@@ -60,7 +60,7 @@ type network struct {
 }
 
 // h2Scale sets how far h2 may move the calibration, beside a term at 1.
-var h2Scale = float32(0.3)
+var h2Scale = float32(1)
 
 // newNetwork makes the stages that have a gain, each from the weights that source returns.
 func newNetwork(c *config, base wdm.Base, gains [stages]Gains, source func() *nn.Params) (*network, error) {
@@ -130,7 +130,7 @@ func (n *network) joined(g *nn.Graph, b *batch, h2 nn.Value) nn.Value {
 	if n.terms.Weight != nil { // pooling hides which of a sub-plan's parts is the node itself
 		hidden = hidden.Add(n.terms.Lookup(g, &b.terms))
 	}
-	return n.last.Forward(n.rest.Forward(hidden.ReLU().Dropout(0)))
+	return n.last.Forward(n.rest.Forward(hidden.ReLU().Dropout(0.2)))
 }
 
 // batch is the inputs of one graph.

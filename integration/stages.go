@@ -63,15 +63,15 @@ func (t *trainer) schedule(n *network, stage int) nn.Schedule {
 	epochs := func(atHundred, power float64) int { return int(math.Ceil(atHundred * math.Pow(queries/100, -power))) }
 	switch {
 	case stage == calibrationStage:
-		s.Epochs, s.Rate, s.Prior = epochs(40, 0.3), 0.02, 3
+		s.Epochs, s.Rate, s.Prior = epochs(40, 0.3), 0.02, 1.5
 		if t.Encoder == nil { // it starts far from the truth
 			s.Prior /= 4
 		}
 		return s
 	case t.config.Head == Direct:
-		s.Epochs, s.Decay = epochs(100, 0.18), 0.1
+		s.Epochs, s.Decay = epochs(50, 0.1), 0.5
 	default:
-		s.Epochs, s.Decay = epochs(40, 0.15), 0.1
+		s.Epochs, s.Decay = epochs(40, 0.15), 0.5
 	}
 	s.Batch, s.Rate = min(s.Batch, n.recipe.Batch), n.recipe.Rate
 	return s

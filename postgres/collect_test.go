@@ -177,7 +177,8 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 func TestReadStatements(t *testing.T) {
 	var got []string
 	for _, s := range script(t, "\ufeff-- a; comment\r\n\\timing on\r\nSELECT ';é'; SELECT $x$ ; $x$ /* ; /* ; */ */ AS \";\";;\n\nSELECT (1; SELECT 2 -- no semicolon") {
-		got = append(got, s.Place[strings.Index(s.Place, "line"):]+" "+s.SQL)
+		_, line, _ := strings.Cut(s.Place, "q.sql: ")
+		got = append(got, line+" "+s.SQL)
 	}
 	want := []string{"line 3 SELECT ';é'", `line 3 SELECT $x$ ; $x$ /* ; /* ; */ */ AS ";"`, "line 5 SELECT (1", "line 5 SELECT 2"}
 	if !slices.Equal(got, want) {

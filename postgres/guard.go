@@ -12,12 +12,14 @@ import (
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/dacewdm/dacewdm/internal/sqlparse"
 )
 
 // ErrRefused marks a statement that was not run because it could change something.
 var ErrRefused = errors.New("refused")
 
-var errSyntax = errors.New("not valid SQL")
+var errSyntax = errors.New("cannot be parsed")
 
 // harmless lists the built-in volatile functions that change nothing.
 var harmless = []string{
@@ -31,7 +33,7 @@ type mentions struct{ functions, operators, relations []string }
 
 // readSelect returns what sql mentions, or an error unless it is one SELECT that only reads.
 func readSelect(sql string) (found mentions, err error) {
-	tree, err := pg.Parse(sql)
+	tree, err := sqlparse.Parse(sql)
 	if err != nil {
 		return found, fmt.Errorf("%w: %w", errSyntax, err)
 	}

@@ -9,6 +9,11 @@ import (
 	"github.com/dacewdm/dacewdm/workload"
 )
 
+const (
+	maxTuningEpochs   = 200
+	maxTuningExamples = 1_000_000 // over all epochs
+)
+
 // FineTune returns a copy of base adapted by LoRA to another machine or database.
 // The corrections are merged into the weights, so it is an encoder like any other.
 func FineTune(ctx context.Context, base *encoder.DACE, queries []workload.Query, o Options) (*encoder.DACE, error) {
@@ -19,9 +24,9 @@ func FineTune(ctx context.Context, base *encoder.DACE, queries []workload.Query,
 	config.FineTuned += len(queries)
 	params := nn.StoredParams(base.Tensors())
 	network := encoder.NewNetwork(config.Form, params)
-	epochs := cmp.Or(o.Epochs, 60)
+	epochs := cmp.Or(o.Epochs, min(maxTuningEpochs, 1+maxTuningExamples/len(queries)))
 	_, err := nn.Train(ctx, network.Adapt(o.Seed), objective(&config, network, queries), nn.Range(len(queries)), nn.Schedule{
-		Epochs: epochs, Batch: 32, Rate: 3e-3, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.report(epochs),
+		Epochs: epochs, Batch: 32, Rate: 0.01, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.report(epochs),
 	})
 	if err != nil {
 		return nil, err

@@ -31,8 +31,8 @@ func (o Options) report(total int) func(int) {
 }
 
 const (
-	batchSize = 128
-	minEpochs = 30
+	batchSize = 112
+	minEpochs = 24
 	minSteps  = 2000
 	// One node of every so many plans has its type hidden.
 	hiddenEvery = 16

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/goccy/go-json"
 	"github.com/gofrs/flock"
@@ -86,7 +87,7 @@ func (a *Appender) dropTornRecord(cut error) error {
 	const opening = `{"id":"`
 	switch {
 	case json.Valid(torn): // only the frame's end is missing
-		whole = append(text, '\n')
+		whole = slices.Concat(text, []byte("\n"))
 	case !bytes.HasPrefix([]byte(opening), torn[:min(len(torn), len(opening))]):
 		return cut
 	}

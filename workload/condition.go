@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dacewdm/dacewdm/internal/sqlparse"
 )
 
 // Condition is a parsed condition of a plan: a test of a column, or a combination of conditions.
@@ -38,7 +40,7 @@ const (
 	IsNotNull = "IS NOT NULL"
 )
 
-// maxTemplateBytes keeps the parser's time and stack in bounds.
+// maxTemplateBytes keeps the parser's time in bounds.
 const maxTemplateBytes = 1 << 16
 
 // subplans matches what EXPLAIN prints for a subquery, which is not SQL, and quoted text, which is left alone.
@@ -61,7 +63,7 @@ func parseTemplate(text string) *Condition {
 	if len(text) > maxTemplateBytes {
 		return &Condition{Operator: Unknown}
 	}
-	tree, err := pg.Parse("SELECT WHERE " + text)
+	tree, err := sqlparse.Parse("SELECT WHERE " + text)
 	if err != nil {
 		return &Condition{Operator: Unknown}
 	}

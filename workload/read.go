@@ -26,13 +26,16 @@ var (
 
 // ReadFile returns the queries in a file. See [Scan] for what it may hold.
 func ReadFile(path string) (queries []Query, err error) {
-	err = textfile.Use(path, func(text io.Reader) error {
-		return scanText(text, func(q Query) error {
-			queries = append(queries, q)
-			return nil
-		})
+	err = ScanFile(path, func(q Query) error {
+		queries = append(queries, q)
+		return nil
 	})
 	return queries, err
+}
+
+// ScanFile is [Scan] on a file. An error starts with its path.
+func ScanFile(path string, visit func(Query) error) error {
+	return textfile.Use(path, func(text io.Reader) error { return scanText(text, visit) })
 }
 
 // ReadExecuted is [ReadFile] for training and evaluation: every query must have a label.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"io"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -82,7 +81,7 @@ func readPlans(c *cli.Context, visit func([]workload.Query) error) error {
 		if path == "-" {
 			err = textfile.Named("standard input", workload.Scan(os.Stdin, add))
 		} else {
-			err = textfile.Use(path, func(r io.Reader) error { return workload.Scan(r, add) })
+			err = workload.ScanFile(path, add)
 		}
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -41,7 +42,7 @@ type database struct {
 	source sandbox.Source
 }
 
-// databasesToLoad names each by all that decides its contents, so that a kept --dir never serves another in its place.
+// databasesToLoad puts scale, rows and seed in the names, so that a kept --dir does not serve one size in place of another.
 func databasesToLoad(c *cli.Context) (databases []database, err error) {
 	for _, folder := range c.Args().Slice() {
 		absolute, err := filepath.Abs(folder)
@@ -51,6 +52,9 @@ func databasesToLoad(c *cli.Context) (databases []database, err error) {
 		name := filepath.Base(absolute)
 		if c.Int("scale") > 1 {
 			name += fmt.Sprint("-x", c.Int("scale"))
+		}
+		if slices.ContainsFunc(databases, func(d database) bool { return d.name == name }) {
+			return nil, usagef("two folders would both be the database %s", name)
 		}
 		databases = append(databases, database{name, sandbox.Scaled(sandbox.Folder(folder), c.Int("scale"))})
 	}

@@ -1,0 +1,55 @@
+// Package sqlparse calls PostgreSQL's parser, which crashes the process on a tree that is too deep for its stack.
+package sqlparse
+
+import (
+	"fmt"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
+
+// MaxDepth is how many tokens may lead to one place in a statement, through its
+// parentheses and chains of operators. Lists of any length do not count.
+const MaxDepth = 2000
+
+// ErrTooDeep reports SQL past [MaxDepth].
+var ErrTooDeep = fmt.Errorf("the SQL is nested more than %d tokens deep", MaxDepth)
+
+// Parse returns the tree of sql.
+func Parse(sql string) (*pg.ParseResult, error) {
+	if len(sql) > MaxDepth {
+		scanned, err := pg.Scan(sql)
+		if err != nil {
+			return nil, err
+		}
+		if tooDeep(scanned.GetTokens()) {
+			return nil, ErrTooDeep
+		}
+	}
+	return pg.Parse(sql)
+}
+
+func tooDeep(tokens []*pg.ScanToken) bool {
+	// In each open bracket: the depth at which a list's elements start, and that reached so far.
+	type level struct{ list, depth int }
+	open := []level{{}}
+	for _, token := range tokens {
+		top := &open[len(open)-1]
+		switch token.GetToken() {
+		case pg.Token_ASCII_40, pg.Token_ASCII_91:
+			open = append(open, level{top.depth + 1, top.depth + 1})
+		case pg.Token_ASCII_41, pg.Token_ASCII_93:
+			open = open[:max(len(open)-1, 1)]
+		case pg.Token_ASCII_44, pg.Token_AND, pg.Token_OR, pg.Token_WHEN:
+			top.depth = top.list
+		case pg.Token_UNION, pg.Token_INTERSECT, pg.Token_EXCEPT, pg.Token_JOIN:
+			top.list++
+			top.depth = top.list
+		default:
+			top.depth++
+		}
+		if open[len(open)-1].depth > MaxDepth {
+			return true
+		}
+	}
+	return false
+}
