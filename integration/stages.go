@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/dacewdm/dacewdm/internal/parallel"
@@ -14,17 +15,14 @@ import (
 //
 // Where one fold is enough to choose by, training twice would double a long wait. That fold stops
 // early by its held-out queries, and becomes the model after a short last run on all.
-func (t *trainer) train(ctx context.Context, untrained *network) (err error) {
+func (t *trainer) train(ctx context.Context, untrained *network) error {
 	single := t.Paper || len(t.examples) >= fewestForOneFold
 	folds := splitFolds(t.examples, single, t.Seed)
 	final := fold{network: untrained, train: nn.Range(len(t.examples))}
-	for i := range folds {
-		if folds[i].network = untrained; single {
-			break
-		}
-		if folds[i].network, err = t.newNetwork(); err != nil {
-			return err
-		}
+	if len(folds) == 1 {
+		folds[0].network = untrained
+	} else if err := t.giveNetworks(folds); err != nil {
+		return err
 	}
 	meter := t.newMeter(untrained, len(folds))
 	for stage := range stages {
@@ -33,10 +31,10 @@ func (t *trainer) train(ctx context.Context, untrained *network) (err error) {
 		}
 		schedule := t.schedule(final.network, stage)
 		schedule.Progress = meter.tick(stage)
-		if err := t.fitFolds(ctx, folds, stage, schedule); err != nil {
+		verdict, err := t.validate(ctx, folds, stage, &schedule)
+		if err != nil {
 			return err
 		}
-		verdict := t.judge(folds, stage)
 		if len(folds) == 1 {
 			schedule.Epochs, schedule.Rate = lastEpochs(schedule.Epochs), schedule.Rate/3
 		}
@@ -71,7 +69,7 @@ func (t *trainer) schedule(n *network, stage int) nn.Schedule {
 	case t.config.Head == Direct:
 		s.Epochs, s.Decay = epochs(50, 0.1), 0.5
 	default:
-		s.Epochs, s.Decay = epochs(40, 0.15), 0.5
+		s.Epochs, s.Decay = epochs(30, 0.15), 0.5
 	}
 	s.Batch, s.Rate = min(s.Batch, n.recipe.Batch), n.recipe.Rate
 	return s
@@ -79,6 +77,40 @@ func (t *trainer) schedule(n *network, stage int) nn.Schedule {
 
 func (t *trainer) fit(ctx context.Context, f fold, stage int, s nn.Schedule) error {
 	_, err := nn.Train(ctx, f.params[stage].List(), t.objective(f, stage), f.train, s)
+	return err
+}
+
+// strongerPrior is tried beside the usual one: it wins where the encoder is nearly right already.
+const strongerPrior = 10
+
+// validate fits the folds and judges the stage. It may strengthen the schedule's prior.
+func (t *trainer) validate(ctx context.Context, folds []fold, stage int, s *nn.Schedule) (Stage, error) {
+	if err := t.fitFolds(ctx, folds, stage, *s); err != nil {
+		return Stage{}, err
+	}
+	verdict := t.judge(folds, stage)
+	if stage != calibrationStage || len(folds) < 2 {
+		return verdict, nil
+	}
+	rivals, strong := slices.Clone(folds), *s
+	strong.Prior, strong.Progress = strongerPrior*s.Prior, nil
+	if err := t.giveNetworks(rivals); err != nil {
+		return verdict, err
+	}
+	if err := t.fitFolds(ctx, rivals, stage, strong); err != nil {
+		return verdict, err
+	}
+	if rival := t.judge(rivals, stage); rival.After < verdict.After {
+		verdict, s.Prior = rival, strong.Prior
+		copy(folds, rivals)
+	}
+	return verdict, nil
+}
+
+func (t *trainer) giveNetworks(folds []fold) (err error) {
+	for i := 0; i < len(folds) && err == nil; i++ {
+		folds[i].network, err = t.newNetwork()
+	}
 	return err
 }
 

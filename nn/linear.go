@@ -31,11 +31,6 @@ func (l Linear) ReLU(x Value) Value {
 	return x.Affine(x.graph.Param(l.Weight), x.graph.Param(l.Bias), ReLU)
 }
 
-// Lookup applies the layer to sparse rows.
-func (l Linear) Lookup(g *Graph, x *Sparse) Value {
-	return g.Apply(lookup{x}, l.Weight.Cols, g.Param(l.Weight), g.Param(l.Bias))
-}
-
 // NewLookup makes a layer for sparse rows. Column 0 starts at zero, so that it can stand for what training never saw.
 func NewLookup(p *Params, name string, in, out int, deviation float64) Linear {
 	l := NewScaledLinear(p, name, in, out, deviation)
@@ -132,32 +127,4 @@ var one = []float32{1}
 
 func sumRows(sum []float32, x *Matrix) {
 	kernel.Multiply(&kernel.Product{M: 1, N: x.Cols, K: x.Rows, A: one, B: x.Data, C: sum})
-}
-
-type lookup struct{ x *Sparse }
-
-func (l lookup) Forward(out *Matrix, in []*Matrix) {
-	weight, bias := in[0], in[1]
-	out.Resize(l.x.Rows())
-	for i := range out.Rows {
-		row := out.Row(i)
-		copy(row, bias.Data)
-		for _, entry := range l.x.row(i) {
-			kernel.AddScaled(row, weight.Row(int(entry.Col)), entry.Value)
-		}
-	}
-}
-
-func (l lookup) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
-	if weight := grads[0]; weight != nil {
-		clear(weight.Data)
-		for i := range outGrad.Rows {
-			for _, entry := range l.x.row(i) {
-				kernel.AddScaled(weight.Row(int(entry.Col)), outGrad.Row(i), entry.Value)
-			}
-		}
-	}
-	if grads[1] != nil {
-		sumRows(grads[1].Data, outGrad)
-	}
 }

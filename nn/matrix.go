@@ -75,44 +75,5 @@ func (m *Matrix) transposed(scratch *Matrix) *Matrix {
 	return scratch
 }
 
-// Sparse is a matrix that stores only its non-zero entries: one-hot inputs become look-ups.
-type Sparse struct {
-	entries []Entry
-	ends    []int
-}
-
-// Entry is a non-zero element of a row.
-type Entry struct {
-	Col   int32
-	Value float32
-}
-
-// Reset removes all rows.
-func (s *Sparse) Reset() { s.entries, s.ends = s.entries[:0], s.ends[:0] }
-
-// AddRow adds a row.
-func (s *Sparse) AddRow(entries ...Entry) {
-	s.entries = append(s.entries, entries...)
-	s.ends = append(s.ends, len(s.entries))
-}
-
-// Append adds the rows of other.
-func (s *Sparse) Append(other *Sparse) {
-	for _, end := range other.ends {
-		s.ends = append(s.ends, len(s.entries)+end)
-	}
-	s.entries = append(s.entries, other.entries...)
-}
-
-// Rows returns the number of rows.
-func (s *Sparse) Rows() int { return len(s.ends) }
-
-func (s *Sparse) row(i int) []Entry {
-	if i == 0 {
-		return s.entries[:s.ends[0]]
-	}
-	return s.entries[s.ends[i-1]:s.ends[i]]
-}
-
 // Span is the rows from Start up to End. In pre-order, a sub-plan is a span.
 type Span struct{ Start, End int }

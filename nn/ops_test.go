@@ -63,6 +63,11 @@ func TestGradients(t *testing.T) {
 		x, layer := params.New("x", 4, 11, 1), nn.LayerNorm{Gain: params.New("gain", 1, 11, 1), Bias: params.New("bias", 1, 11, 1)}
 		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value { return layer.Forward(g.Param(x)) })
 	})
+	t.Run("Bits", func(t *testing.T) {
+		params := nn.NewParams(1)
+		weight := params.New("weight", 70, 9, 1)
+		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value { return someBits().Mul(g, weight) })
+	})
 	t.Run("Lookup", func(t *testing.T) {
 		params := nn.NewParams(1)
 		layer := nn.NewLinear(params, "layer", 4, 9)
@@ -74,6 +79,27 @@ func matrix(cols int, values ...float32) *nn.Matrix {
 	m := &nn.Matrix{Cols: cols}
 	m.Append(values...)
 	return m
+}
+
+func someBits() *nn.Bits {
+	var bits nn.Bits
+	for _, words := range [][]uint64{{0b101, 1}, nil, {^uint64(0b10), 0b011111}} {
+		bits.AddRow(words, 70)
+	}
+	return &bits
+}
+
+func TestBitsTimesWeights(t *testing.T) {
+	weight := nn.NewParams(1).New("weight", 70, 1, 0)
+	for bit := range weight.Data {
+		weight.Data[bit] = float32(bit)
+	}
+	g := nn.NewGraph()
+	product := someBits().Mul(g, weight)
+	g.Compile(product).Run()
+	if got, want := product.Matrix().Data, []float32{0 + 2 + 64, 0, 69*70/2 - 1 - 69}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestAttentionSeesOnlyItsSpan(t *testing.T) {

@@ -43,12 +43,7 @@ type Outcome struct {
 // ErrDiverged reports a loss that is not a number.
 var ErrDiverged = errors.New("training diverged")
 
-// A batch is cut into shards by its size alone, so the order of every sum is the same on any machine.
-const (
-	maxShards    = 8
-	minShardSize = 16
-	warmUpShare  = 0.05
-)
+const warmUpShare = 0.05
 
 type shard struct {
 	graph    *Graph
@@ -87,13 +82,19 @@ func Train(ctx context.Context, params []*Param, objective Objective, examples [
 	return t.run(ctx, slices.Clone(examples))
 }
 
-// shardsFor doubles the shards as the batch grows fourfold: each costs a pass over all the weights.
+// shardsFor goes by the batch alone, so the order of every sum is the same on any machine.
+// It gives few shards, as each costs a pass over all the weights.
 func shardsFor(batch int) int {
-	shards := 1
-	for shards < maxShards && batch >= 2*shards*shards*minShardSize {
-		shards *= 2
+	switch {
+	case batch < 32:
+		return 1
+	case batch < 128:
+		return 2
+	case batch < 1024:
+		return 4
+	default:
+		return 8
 	}
-	return shards
 }
 
 func (t *trainer) run(ctx context.Context, examples []int) (Outcome, error) {

@@ -37,7 +37,7 @@ func (s *Set) Add(node int, entries []nn.Entry, bitmap *catalog.Bitmap) {
 // SetBatch is the sets of a batch. Equal elements share a row, so the network sees each once.
 type SetBatch struct {
 	Elements nn.Sparse
-	Bitmaps  nn.Matrix // empty unless an [Embedding] reads it
+	Bitmaps  nn.Bits
 	Sets     nn.Sets
 
 	rows   map[uint64]int
@@ -47,7 +47,7 @@ type SetBatch struct {
 // Reset empties the batch.
 func (b *SetBatch) Reset() {
 	b.Elements.Reset()
-	b.Bitmaps.Resize(0)
+	b.Bitmaps.Reset()
 	b.Sets.Reset()
 	clear(b.rows)
 }
@@ -92,23 +92,13 @@ func (b *SetBatch) rowOf(e *element) int {
 	row = b.Elements.Rows()
 	b.rows[e.digest] = row
 	b.Elements.AddRow(e.entries...)
-	if b.Bitmaps.Cols > 0 {
-		bits := b.Bitmaps.AddRow()
-		for i := 0; e.bitmap != nil && i < len(bits); i += 8 {
-			*(*[8]float32)(bits[i:]) = bitsOfByte[byte(e.bitmap[i/64]>>(i%64))]
-		}
+	if e.bitmap == nil {
+		b.Bitmaps.AddRow(nil, catalog.BitmapBits)
+	} else {
+		b.Bitmaps.AddRow(e.bitmap[:], catalog.BitmapBits)
 	}
 	return row
 }
-
-var bitsOfByte = func() (table [256][8]float32) {
-	for value := range table {
-		for bit := range table[value] {
-			table[value][bit] = float32(value >> bit & 1)
-		}
-	}
-	return table
-}()
 
 // Embedding is the first layer over a set's elements.
 type Embedding struct {
@@ -131,8 +121,7 @@ func (e Embedding) Forward(g *nn.Graph, b *SetBatch) nn.Value {
 	if e.bitmap == nil {
 		return embedded
 	}
-	b.Bitmaps.Cols = catalog.BitmapBits
-	return embedded.Add(g.Input(&b.Bitmaps).Mul(g.Param(e.bitmap)))
+	return embedded.Add(b.Bitmaps.Mul(g, e.bitmap))
 }
 
 // Sets are a query's tables, joins and predicates, encoded.

@@ -9,6 +9,7 @@ var (
 	addScaledAVX2, addScaledAVX512   = addScaledPortable, addScaledPortable
 	addProductAVX2, addProductAVX512 = addProductPortable, addProductPortable
 	geluAVX2, geluAVX512             = geluPortable, geluPortable
+	combineAVX2, combineAVX512       = combinePortable, combinePortable
 	dotAVX2, dotAVX512               = dotPortable, dotPortable
 	reluAVX2, reluAVX512             = reluPortable, reluPortable
 	adamAVX2, adamAVX512             = adamPortable, adamPortable

@@ -1193,6 +1193,149 @@ done:
 	VZEROUPPER
 	RET
 
+// func combineAVX2(out []float32, init []float32, table []float32, entries []Entry)
+// Requires: AVX, CMOV, FMA3
+TEXT ·combineAVX2(SB), NOSPLIT, $0-96
+	MOVQ out_base+0(FP), AX
+	MOVQ init_base+24(FP), CX
+	MOVQ table_base+48(FP), DX
+	MOVQ out_len+8(FP), BX
+	LEAQ (BX)(BX*1), SI
+	ADDQ SI, SI
+
+wide:
+	CMPQ    BX, $0x00000040
+	JLT     wideDone
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS 128(CX), Y4
+	VMOVUPS 160(CX), Y5
+	VMOVUPS 192(CX), Y6
+	VMOVUPS 224(CX), Y7
+	MOVQ    entries_base+72(FP), DI
+	MOVQ    entries_len+80(FP), R8
+
+wideEntry:
+	DECQ         R8
+	JS           wideStore
+	MOVLQSX      (DI), R9
+	IMULQ        SI, R9
+	ADDQ         DX, R9
+	VBROADCASTSS 4(DI), Y8
+	VMOVUPS      (R9), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVUPS      32(R9), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVUPS      64(R9), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVUPS      96(R9), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVUPS      128(R9), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVUPS      160(R9), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVUPS      192(R9), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVUPS      224(R9), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         $0x08, DI
+	JMP          wideEntry
+
+wideStore:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, BX
+	JMP     wide
+
+wideDone:
+half:
+	CMPQ    BX, $0x00000020
+	JLT     halfDone
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	MOVQ    entries_base+72(FP), DI
+	MOVQ    entries_len+80(FP), R8
+
+halfEntry:
+	DECQ         R8
+	JS           halfStore
+	MOVLQSX      (DI), R9
+	IMULQ        SI, R9
+	ADDQ         DX, R9
+	VBROADCASTSS 4(DI), Y4
+	VMOVUPS      (R9), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      32(R9), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      64(R9), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      96(R9), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         $0x08, DI
+	JMP          halfEntry
+
+halfStore:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000020, BX
+	JMP     half
+
+halfDone:
+masked:
+	CMPQ       BX, $0x00000001
+	JLT        maskedDone
+	MOVQ       $0x00000008, DI
+	CMPQ       BX, DI
+	CMOVQLT    BX, DI
+	NEGQ       DI
+	LEAQ       laneMasks<>+0(SB), R8
+	VMOVUPS    32(R8)(DI*4), Y15
+	VMASKMOVPS (CX), Y15, Y0
+	MOVQ       entries_base+72(FP), DI
+	MOVQ       entries_len+80(FP), R8
+
+maskedEntry:
+	DECQ         R8
+	JS           maskedStore
+	MOVLQSX      (DI), R9
+	IMULQ        SI, R9
+	ADDQ         DX, R9
+	VBROADCASTSS 4(DI), Y1
+	VMASKMOVPS   (R9), Y15, Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         $0x08, DI
+	JMP          maskedEntry
+
+maskedStore:
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       $0x00000020, AX
+	ADDQ       $0x00000020, CX
+	ADDQ       $0x00000020, DX
+	SUBQ       $0x00000008, BX
+	JMP        masked
+
+maskedDone:
+	VZEROUPPER
+	RET
+
 // func dotAVX2(x []float32, y []float32) float32
 // Requires: AVX, CMOV, FMA3, SSE
 TEXT ·dotAVX2(SB), NOSPLIT, $0-52
@@ -2744,6 +2887,149 @@ rest:
 	VMOVUPS     Z5, K1, (BX)(AX*1)
 
 done:
+	VZEROUPPER
+	RET
+
+// func combineAVX512(out []float32, init []float32, table []float32, entries []Entry)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·combineAVX512(SB), NOSPLIT, $0-96
+	MOVQ out_base+0(FP), AX
+	MOVQ init_base+24(FP), CX
+	MOVQ table_base+48(FP), DX
+	MOVQ out_len+8(FP), BX
+	LEAQ (BX)(BX*1), SI
+	ADDQ SI, SI
+
+wide:
+	CMPQ    BX, $0x00000080
+	JLT     wideDone
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	VMOVUPS 256(CX), Z4
+	VMOVUPS 320(CX), Z5
+	VMOVUPS 384(CX), Z6
+	VMOVUPS 448(CX), Z7
+	MOVQ    entries_base+72(FP), DI
+	MOVQ    entries_len+80(FP), R8
+
+wideEntry:
+	DECQ         R8
+	JS           wideStore
+	MOVLQSX      (DI), R9
+	IMULQ        SI, R9
+	ADDQ         DX, R9
+	VBROADCASTSS 4(DI), Z8
+	VMOVUPS      (R9), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VMOVUPS      64(R9), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VMOVUPS      128(R9), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VMOVUPS      192(R9), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	VMOVUPS      256(R9), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      320(R9), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      384(R9), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VMOVUPS      448(R9), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         $0x08, DI
+	JMP          wideEntry
+
+wideStore:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $0x00000200, AX
+	ADDQ    $0x00000200, CX
+	ADDQ    $0x00000200, DX
+	SUBQ    $0x00000080, BX
+	JMP     wide
+
+wideDone:
+half:
+	CMPQ    BX, $0x00000040
+	JLT     halfDone
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 128(CX), Z2
+	VMOVUPS 192(CX), Z3
+	MOVQ    entries_base+72(FP), DI
+	MOVQ    entries_len+80(FP), R8
+
+halfEntry:
+	DECQ         R8
+	JS           halfStore
+	MOVLQSX      (DI), R9
+	IMULQ        SI, R9
+	ADDQ         DX, R9
+	VBROADCASTSS 4(DI), Z4
+	VMOVUPS      (R9), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      64(R9), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VMOVUPS      128(R9), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      192(R9), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $0x08, DI
+	JMP          halfEntry
+
+halfStore:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, BX
+	JMP     half
+
+halfDone:
+masked:
+	CMPQ      BX, $0x00000001
+	JLT       maskedDone
+	MOVQ      $0x00000010, DI
+	CMPQ      BX, DI
+	CMOVQLT   BX, DI
+	MOVQ      $-1, R8
+	BZHIQ     DI, R8, R8
+	KMOVW     R8, K1
+	VMOVUPS.Z (CX), K1, Z0
+	MOVQ      entries_base+72(FP), DI
+	MOVQ      entries_len+80(FP), R8
+
+maskedEntry:
+	DECQ         R8
+	JS           maskedStore
+	MOVLQSX      (DI), R9
+	IMULQ        SI, R9
+	ADDQ         DX, R9
+	VBROADCASTSS 4(DI), Z1
+	VMOVUPS.Z    (R9), K1, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $0x08, DI
+	JMP          maskedEntry
+
+maskedStore:
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, BX
+	JMP     masked
+
+maskedDone:
 	VZEROUPPER
 	RET
 

@@ -117,6 +117,9 @@ func TestVectorKernelsAgreeWithPortable(t *testing.T) {
 				state[i] = state[i]*state[i] + 0.01
 			}
 			agree(t, set, "Adam", state, func(s []float32) { Adam(s[:n], x, s[n+guard:], s[2*(n+guard):], &step) })
+			width := 1 + 4*n
+			table, entries := random(r, 4*width), []Entry{{3, 0.5}, {0, -1}, {3, 2}}[:n%4]
+			agree(t, set, "Combine", random(r, width+guard), func(out []float32) { Combine(out[:width], table[width:], table, entries) })
 			cols := r.IntN(30)
 			matrix := random(r, n*cols)
 			agree(t, set, "Transpose", random(r, n*cols+guard), func(out []float32) { Transpose(out, matrix, n, cols) })

@@ -44,6 +44,13 @@ func geluPortable(out, slope, x []float32, curve *[8]float32) {
 	}
 }
 
+func combinePortable(out, init, table []float32, entries []Entry) {
+	copy(out, init)
+	for _, entry := range entries {
+		addScaledPortable(out, table[int(entry.Col)*len(out):], entry.Value)
+	}
+}
+
 func dotPortable(x, y []float32) (sum float32) {
 	for i, value := range y[:len(x)] {
 		sum += x[i] * value

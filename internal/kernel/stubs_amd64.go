@@ -15,6 +15,9 @@ func addProductAVX2(sum []float32, x []float32, y []float32)
 func geluAVX2(out []float32, slope []float32, x []float32, curve *[8]float32)
 
 //go:noescape
+func combineAVX2(out []float32, init []float32, table []float32, entries []Entry)
+
+//go:noescape
 func dotAVX2(x []float32, y []float32) float32
 
 //go:noescape
@@ -34,6 +37,9 @@ func addProductAVX512(sum []float32, x []float32, y []float32)
 
 //go:noescape
 func geluAVX512(out []float32, slope []float32, x []float32, curve *[8]float32)
+
+//go:noescape
+func combineAVX512(out []float32, init []float32, table []float32, entries []Entry)
 
 //go:noescape
 func dotAVX512(x []float32, y []float32) float32

@@ -41,6 +41,27 @@ func GELU(out, slope, x []float32) {
 	}
 }
 
+// Entry is a row of a table, and its weight. The assembly knows its layout.
+type Entry struct {
+	Col   int32
+	Value float32
+}
+
+// Combine writes init plus the weighted rows of table, which is as wide as out.
+func Combine(out, init, table []float32, entries []Entry) {
+	for _, entry := range entries { // the assembly checks no bounds
+		_ = table[int(entry.Col)*len(out):][len(out)-1]
+	}
+	switch init = init[:len(out)]; active {
+	case avx512:
+		combineAVX512(out, init, table, entries)
+	case avx2:
+		combineAVX2(out, init, table, entries)
+	default:
+		combinePortable(out, init, table, entries)
+	}
+}
+
 // Dot returns the inner product of x and y.
 func Dot(x, y []float32) float32 {
 	switch y = y[:len(x)]; active {

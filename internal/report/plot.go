@@ -49,8 +49,8 @@ type logTicks struct{}
 
 func (logTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 	steps := []float64{1}
-	if high/low < 4 {
-		steps = []float64{1, 1.1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 7}
+	if high/low < 9 {
+		steps = []float64{1, 1.2, 1.5, 2, 3, 4, 5, 7}
 	} else if high/low < 200 {
 		steps = []float64{1, 2, 5}
 	}
@@ -125,6 +125,7 @@ func curvePlot(all []series, stat statistic) ([]byte, error) {
 	legend := p.Legend
 	legend.Top, legend.Left, legend.Padding = true, true, 4
 	var families []string
+	width := vg.Length(3.4) // each joined line is thinner than the last, so that it does not hide one that it lies on
 	for _, s := range all {
 		family, joined := strings.CutSuffix(s.name, "+dace")
 		if !slices.Contains(families, family) {
@@ -139,9 +140,9 @@ func curvePlot(all []series, stat statistic) ([]byte, error) {
 			outline = slices.Concat(plotter.XYs{{X: size, Y: low}}, outline, plotter.XYs{{X: size, Y: high}})
 		}
 		band := &plotter.Polygon{XYs: []plotter.XYs{outline}, Color: color.NRGBA{shade.R, shade.G, shade.B, 0x28}}
-		line := &plotter.Line{XYs: middles, LineStyle: draw.LineStyle{Color: shade, Width: 2}}
-		if !joined {
-			line.Dashes, line.Width = dashes, 1.3
+		line := &plotter.Line{XYs: middles, LineStyle: draw.LineStyle{Color: shade, Width: 1.3, Dashes: dashes}}
+		if joined {
+			line.Dashes, line.Width, width = nil, width, width/2
 		}
 		p.Add(band, line, &plotter.Scatter{XYs: middles, GlyphStyle: draw.GlyphStyle{Color: shade, Radius: 2, Shape: draw.CircleGlyph{}}})
 		legend.Add(s.name, line)

@@ -43,6 +43,7 @@ func main() {
 		set.addScaled()
 		set.addProduct()
 		set.gelu()
+		set.combine()
 		set.dot()
 		set.relu()
 		set.adam()
