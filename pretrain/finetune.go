@@ -24,8 +24,9 @@ func FineTune(ctx context.Context, base *encoder.DACE, queries []workload.Query,
 	config.FineTuned += len(queries)
 	params := nn.StoredParams(base.Tensors())
 	network := encoder.NewNetwork(config.Form, params)
+	examples := prepare(&config, queries, func(*workload.Query) float32 { return 1 })
 	epochs := cmp.Or(o.Epochs, min(maxTuningEpochs, 1+maxTuningExamples/len(queries)))
-	_, err := nn.Train(ctx, network.Adapt(o.Seed), objective(&config, network, queries), nn.Range(len(queries)), nn.Schedule{
+	_, err := nn.Train(ctx, network.Adapt(o.Seed), objective(&config, network, examples), nn.Range(len(queries)), nn.Schedule{
 		Epochs: epochs, Batch: 32, Rate: 0.01, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.report(epochs),
 	})
 	if err != nil {
