@@ -15,6 +15,8 @@ const (
 	h2Width        = 64
 )
 
+const dropout = 0.1
+
 // Network is DACE's layers: one head of attention over each node's subtree, and an MLP.
 type Network struct {
 	form              Form
@@ -58,7 +60,7 @@ func (n *Network) H2(g *nn.Graph, b *Batch) nn.Value {
 	if n.own != nil {
 		h1 = h1.Add(roots.Mul(g.Param(n.own)))
 	}
-	return n.h2.forward(h1.ReLU().Dropout(0.1), nn.ReLU) // [sub-plans, 64]
+	return n.h2.forward(h1.ReLU().Dropout(dropout), nn.ReLU) // [sub-plans, 64]
 }
 
 // Direct returns each sub-plan's log latency, as the published head gives it.

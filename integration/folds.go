@@ -41,7 +41,9 @@ const (
 	fewestToValidate = 10
 	// From this many queries, one fold is enough to choose by.
 	fewestForOneFold = 3000
-	mostHeldOut      = 4000
+	// What a whole gain must earn on one new template, in log q-error.
+	templateCaution = 0.1
+	mostHeldOut     = 4000
 )
 
 // fold is a network that has not seen some of the queries.
@@ -128,7 +130,7 @@ func (t *trainer) judge(folds []fold, stage int) Stage {
 		return verdict
 	}
 	seen, unseen := t.gatherEvidence(folds, stage)
-	atSeen, atNew := seen.best(unseen, 0), unseen.best(seen, 0.1)
+	atSeen, atNew := seen.best(unseen, 0), unseen.best(seen, templateCaution)
 	switch {
 	case forced:
 		atSeen, atNew = len(candidateGains)-1, len(candidateGains)-1

@@ -59,8 +59,7 @@ type network struct {
 	last   nn.Linear
 }
 
-// h2Scale sets how far h2 may move the calibration, beside a term at 1.
-var h2Scale = float32(1)
+const dropout = 0.2
 
 // newNetwork makes the stages that have a gain, each from the weights that source returns.
 func newNetwork(c *config, base wdm.Base, gains [stages]Gains, source func() *nn.Params) (*network, error) {
@@ -103,7 +102,7 @@ func (n *network) forward(g *nn.Graph, b *batch, upTo int) nn.Value {
 	if n.has(calibrationStage) {
 		correction := n.calibration.Lookup(g, &b.terms)
 		if n.fromH2 != nil {
-			correction = correction.Add(h2.Mul(g.Param(n.fromH2)).Scale(h2Scale))
+			correction = correction.Add(h2.Mul(g.Param(n.fromH2)))
 		}
 		outputs = outputs.Add(correction.Times(g.Input(&b.gains[calibrationStage])))
 	}
@@ -130,7 +129,7 @@ func (n *network) joined(g *nn.Graph, b *batch, h2 nn.Value) nn.Value {
 	if n.terms.Weight != nil { // pooling hides which of a sub-plan's parts is the node itself
 		hidden = hidden.Add(n.terms.Lookup(g, &b.terms))
 	}
-	return n.last.Forward(n.rest.Forward(hidden.ReLU().Dropout(0.2)))
+	return n.last.Forward(n.rest.Forward(hidden.ReLU().Dropout(dropout)))
 }
 
 // batch is the inputs of one graph.

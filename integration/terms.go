@@ -36,15 +36,8 @@ const (
 // literalSlots is few enough that a term does not give its literal away.
 const literalSlots = 61
 
-var (
-	vKind  = float32(1)
-	vTable = float32(1)
-	vTest  = float32(1)
-	vBound = float32(0.7)
-	vLit   = float32(0.7)
-	vJoin  = float32(1)
-	vSub   = float32(0.7)
-)
+// wary is the value of the terms that few queries share, beside 1 for the others.
+const wary = 0.7
 
 func (t term) with(number uint32) term {
 	t = (t ^ term(number)) * 0x9e3779b1
@@ -107,20 +100,20 @@ func (w *termWriter) add(t term, value float32) {
 func (w *termWriter) operator(q *wdm.Query, i int) {
 	node := &q.Plan.Nodes[i]
 	kind := uint32(node.Kind)
-	w.add(kindTerm.with(kind), vKind)
-	w.add(variantTerm.with(kind).with(uint32(node.Role)).with(flag(node.ParallelAware)).with(flag(node.InnerUnique)).of(node.Strategy), vKind)
+	w.add(kindTerm.with(kind), 1)
+	w.add(variantTerm.with(kind).with(uint32(node.Role)).with(flag(node.ParallelAware)).with(flag(node.InnerUnique)).of(node.Strategy), 1)
 	if node.Relation != "" {
-		w.add(tableOf(node), vTable)
-		w.add(scanTerm.of(node.Relation).with(kind), vTable)
+		w.add(tableOf(node), 1)
+		w.add(scanTerm.of(node.Relation).with(kind), 1)
 	}
 	if node.Index != "" {
-		w.add(indexTerm.of(node.Index), vTable)
+		w.add(indexTerm.of(node.Index), 1)
 	}
 	if node.Kind.IsJoin() {
-		w.add(subplanTerm.with(uint32(w.tables[i])), vSub)
+		w.add(subplanTerm.with(uint32(w.tables[i])), wary)
 	}
-	if node.Role == plan.Inner && node.Relation != "" && i > 0 {
-		w.add(drivenTerm.of(node.Relation).with(uint32(w.tables[node.Parent])), vSub)
+	if node.Role == plan.Inner && node.Relation != "" && node.Parent >= 0 {
+		w.add(drivenTerm.of(node.Relation).with(uint32(w.tables[node.Parent])), wary)
 	}
 }
 
@@ -128,16 +121,16 @@ func (w *termWriter) conditions(q *wdm.Query, i int) {
 	for ; w.join < len(q.Joins) && q.Joins[w.join].Node == i; w.join++ {
 		join := &q.Joins[w.join]
 		key := joinTerm.of(join.Left.Table).of(join.Left.Name).of(join.Right.Table).of(join.Right.Name)
-		w.add(key, vJoin)
-		w.add(key.of(q.Plan.Nodes[i].Relation).with(1), vJoin)
+		w.add(key, 1)
+		w.add(key.of(q.Plan.Nodes[i].Relation).with(1), 1)
 	}
 	for ; w.predicate < len(q.Predicates) && q.Predicates[w.predicate].Node == i; w.predicate++ {
 		p := &q.Predicates[w.predicate]
 		column, operand := term(0).of(p.Column.Table).of(p.Column.Name), w.schema.Operand(p)
-		w.add(column.with(uint32(testTerm)).of(p.Test.Operator), vTest)
-		w.add(column.with(uint32(boundTerm)).with(uint32(wdm.Direction(p.Test.Operator))), vBound*operand.Scaled)
+		w.add(column.with(uint32(testTerm)).of(p.Test.Operator), 1)
+		w.add(column.with(uint32(boundTerm)).with(uint32(wdm.Direction(p.Test.Operator))), wary*operand.Scaled)
 		for _, digest := range operand.Digests {
-			w.add(column.with(uint32(literalTerm)).of(p.Test.Operator).with(digest%literalSlots), vLit/float32(len(operand.Digests)))
+			w.add(column.with(uint32(literalTerm)).of(p.Test.Operator).with(digest%literalSlots), wary/float32(len(operand.Digests)))
 		}
 	}
 }
