@@ -41,8 +41,8 @@ const (
 	fewestToValidate = 10
 	// From this many queries, one fold is enough to choose by.
 	fewestForOneFold = 3000
-	// What a whole gain must earn on one new template, in log q-error.
-	templateCaution = 0.1
+	// What a whole gain must earn on new templates, in log q-error summed over them.
+	templateCaution = 0.35
 	mostHeldOut     = 4000
 )
 
@@ -112,7 +112,7 @@ func (e evidence) best(other evidence, caution float64) int {
 	const say = 5 // queries' worth
 	var losses []float64
 	for g, loss := range e.losses {
-		doubt := caution * float64(candidateGains[g]) * float64(e.queries) / math.Sqrt(float64(max(len(e.templates), 1)))
+		doubt := caution * float64(candidateGains[g]) * float64(e.queries) / float64(max(len(e.templates), 1))
 		losses = append(losses, loss+doubt+say*other.losses[g]/float64(max(other.queries, 1)))
 	}
 	return slices.Index(losses, slices.Min(losses))

@@ -119,7 +119,7 @@ func multiply(out, x, weight *Matrix, bias []float32, activation Activation) {
 	out.Resize(x.Rows)
 	kernel.Multiply(&kernel.Product{
 		M: x.Rows, N: weight.Cols, K: x.Cols, A: x.Data, ARow: x.Cols, ACol: 1,
-		B: weight.Data, C: out.Data, Init: bias, ReLU: activation == ReLU,
+		B: weight.Data, Panels: weight.panels(), C: out.Data, Init: bias, ReLU: activation == ReLU,
 	})
 }
 

@@ -15,13 +15,14 @@ type Matrix struct {
 	weights *weightState // set for a parameter
 }
 
-// weightState lets all graphs share one transpose of a parameter for each step of training.
+// weightState lets all graphs share what is derived from a parameter, until it changes.
 type weightState struct {
 	version int // counts changes
 
-	mutex        sync.Mutex
-	transpose    Matrix
-	transposedAt int
+	mutex                  sync.Mutex
+	transpose              Matrix
+	panels                 []float32
+	transposedAt, packedAt int
 }
 
 // Row returns row i.
@@ -67,12 +68,32 @@ func (m *Matrix) transposed(scratch *Matrix) *Matrix {
 		if scratch = &w.transpose; w.transposedAt == w.version {
 			return scratch
 		}
-		w.transposedAt = w.version
+		if scratch.weights == nil {
+			scratch.weights = &weightState{}
+		}
+		w.transposedAt, scratch.weights.version = w.version, w.version
 	}
 	scratch.Cols = m.Rows
 	scratch.Resize(m.Cols)
 	kernel.Transpose(scratch.Data, m.Data, m.Rows, m.Cols)
 	return scratch
+}
+
+// packingPays is the size from which a parameter's columns no longer stay in the nearer caches.
+const packingPays = 48 << 10
+
+// panels returns a large parameter as [kernel.Pack] lays it out, and else nil.
+func (m *Matrix) panels() []float32 {
+	w := m.weights
+	if w == nil || len(m.Data) < packingPays {
+		return nil
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.packedAt != w.version {
+		w.panels, w.packedAt = kernel.Pack(w.panels, m.Data, m.Rows, m.Cols), w.version
+	}
+	return w.panels
 }
 
 // Span is the rows from Start up to End. In pre-order, a sub-plan is a span.

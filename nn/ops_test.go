@@ -21,18 +21,19 @@ func TestGradients(t *testing.T) {
 		shapes [][2]int
 		build  func(v []nn.Value) nn.Value
 	}{
-		"Mul":        {[][2]int{{7, 19}, {19, 21}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
-		"Affine":     {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.Identity) }},
-		"AffineReLU": {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.ReLU) }},
-		"Add":        {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Add(v[1]) }},
-		"ReLU":       {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].ReLU() }},
-		"Concat":     {[][2]int{{3, 4}, {3, 1}}, func(v []nn.Value) nn.Value { return nn.Concat(v...) }},
-		"First":      {[][2]int{{5, 4}}, func(v []nn.Value) nn.Value { return v[0].First(&spans) }},
-		"Loss":       {[][2]int{{5, 3}}, func(v []nn.Value) nn.Value { return v[0].Loss(&targets) }},
-		"Attention":  {[][2]int{{5, 9}, {5, 9}, {5, 4}}, func(v []nn.Value) nn.Value { return nn.Attention{Spans: &spans, Scale: 0.5}.Apply(v[0], v[1], v[2]) }},
-		"Times":      {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Times(v[1]) }},
-		"GELU":       {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].GELU() }},
-		"Dropout":    {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Dropout(0.3) }},
+		"Mul":         {[][2]int{{7, 19}, {19, 21}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
+		"Mul, packed": {[][2]int{{2, 230}, {230, 230}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
+		"Affine":      {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.Identity) }},
+		"AffineReLU":  {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.ReLU) }},
+		"Add":         {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Add(v[1]) }},
+		"ReLU":        {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].ReLU() }},
+		"Concat":      {[][2]int{{3, 4}, {3, 1}}, func(v []nn.Value) nn.Value { return nn.Concat(v...) }},
+		"First":       {[][2]int{{5, 4}}, func(v []nn.Value) nn.Value { return v[0].First(&spans) }},
+		"Loss":        {[][2]int{{5, 3}}, func(v []nn.Value) nn.Value { return v[0].Loss(&targets) }},
+		"Attention":   {[][2]int{{5, 9}, {5, 9}, {5, 4}}, func(v []nn.Value) nn.Value { return nn.Attention{Spans: &spans, Scale: 0.5}.Apply(v[0], v[1], v[2]) }},
+		"Times":       {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Times(v[1]) }},
+		"GELU":        {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].GELU() }},
+		"Dropout":     {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Dropout(0.3) }},
 		"Attention with heads and a bias": {[][2]int{{5, 9}, {5, 9}, {5, 6}, {2, 3}}, func(v []nn.Value) nn.Value {
 			return nn.Attention{Spans: &spans, Scale: 0.5, Heads: 3, Depths: &[]int{0, 1, 2, 1, 2}, Bias: v[3]}.Apply(v[0], v[1], v[2])
 		}},

@@ -17,8 +17,12 @@ const (
 	maxAttempts = 5
 )
 
-// ErrOtherDatabase reports a file whose records did not come from the connected database.
-var ErrOtherDatabase = errors.New("the file was not collected from this database: choose another output file")
+var (
+	// ErrOtherDatabase reports a file whose records did not come from the connected database.
+	ErrOtherDatabase = errors.New("the file was not collected from this database: choose another output file")
+	// ErrMixedRedaction keeps literals out of a file that someone takes to be redacted.
+	ErrMixedRedaction = errors.New("a file must be redacted throughout or not at all: resume it as it was started")
+)
 
 // CollectOptions control [Conn.Collect]. The zero value is safe to run on a replica.
 type CollectOptions struct {
@@ -57,6 +61,9 @@ func (c *Conn) Collect(ctx context.Context, statements []Statement, path string,
 	out, err := workload.OpenAppender(path, func(q workload.Query) error {
 		if q.Database != database {
 			return fmt.Errorf("line %d: %w", q.Line, ErrOtherDatabase)
+		}
+		if redacted := q.SQL == ""; redacted != o.Redact {
+			return fmt.Errorf("line %d: %w", q.Line, ErrMixedRedaction)
 		}
 		present[q.ID.String()] = true
 		return nil

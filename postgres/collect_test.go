@@ -152,6 +152,9 @@ func TestResume(t *testing.T) {
 	if info := testkit.Must(os.Stat(path)); info.Mode().Perm() != 0o600 {
 		t.Errorf("the file's mode is %v", info.Mode())
 	}
+	if _, err := conn.Collect(t.Context(), script(t, "SELECT 3"), path, postgres.CollectOptions{Redact: true}); !errors.Is(err, postgres.ErrMixedRedaction) {
+		t.Errorf("with redaction turned on: %v", err)
+	}
 	other := connect(t, testkit.Database(t, testkit.SQL(shop)))
 	if _, err := other.Collect(t.Context(), script(t, "SELECT 3"), path, postgres.CollectOptions{}); !errors.Is(err, postgres.ErrOtherDatabase) {
 		t.Errorf("on another database: %v", err)

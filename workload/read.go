@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/goccy/go-json/jsontext"
 
+	"github.com/dacewdm/dacewdm/internal/parallel"
 	"github.com/dacewdm/dacewdm/internal/textfile"
 )
 
@@ -58,19 +60,53 @@ func Scan(r io.Reader, visit func(Query) error) error {
 }
 
 func scanText(text io.Reader, visit func(Query) error) error {
-	found := false
+	const batchBytes = 1 << 20
+	b, found := recordBatch{visit: visit}, false
 	err := scanObjects(text, func(object []byte, line int) error {
-		q, err := parseQuery(object)
-		if err != nil {
-			return atLine(line, err)
+		b.text, found = append(b.text, object...), true
+		if b.records = append(b.records, rawRecord{start: len(b.text) - len(object), end: len(b.text), line: line}); len(b.text) < batchBytes {
+			return nil
 		}
-		q.Line, found = line, true
-		return visit(q)
+		return b.flush()
 	})
-	if err == nil && !found {
-		return ErrEmpty
+	// The records before a damaged one still count, and may hold an earlier error.
+	if err := cmp.Or(b.flush(), err); err != nil || found {
+		return err
 	}
-	return err
+	return ErrEmpty
+}
+
+// recordBatch parses records on all cores, and visits them in order.
+type recordBatch struct {
+	text    []byte
+	records []rawRecord
+	visit   func(Query) error
+}
+
+type rawRecord struct {
+	start, end, line int
+	query            Query
+	err              error
+}
+
+func (b *recordBatch) flush() error {
+	text, records := b.text, b.records
+	b.text, b.records = text[:0], records[:0]
+	parallel.Chunks(len(records), 16, func(start, end int) {
+		for i := start; i < end; i++ {
+			r := &records[i]
+			r.query, r.err = parseQuery(text[r.start:r.end])
+		}
+	})
+	for _, r := range records {
+		if r.query.Line = r.line; r.err != nil {
+			return atLine(r.line, r.err)
+		}
+		if err := b.visit(r.query); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // scanObjects calls visit for each JSON value in text, or for each element if it is an array.

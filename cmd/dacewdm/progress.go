@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -11,18 +12,21 @@ import (
 	"github.com/dacewdm/dacewdm/internal/report"
 )
 
-// progress is a bar with the time left. It shows only where stderr is a terminal, and vanishes when it ends.
+// progress is a bar with the time left, which vanishes when it ends. Where stderr is no terminal, it is a line each minute.
 type progress struct {
 	display *mpb.Progress
 	bar     *mpb.Bar
+
+	label           string
+	start, lastLine time.Time
 }
 
 func startProgress(label string) *progress {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return &progress{}
+		return &progress{label: label, start: time.Now(), lastLine: time.Now()}
 	}
 	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
-	return &progress{display, display.AddBar(0,
+	return &progress{display: display, bar: display.AddBar(0,
 		mpb.PrependDecorators(decor.Name(label+" ")),
 		mpb.AppendDecorators(decor.Percentage(), decor.Name("  ETA "), decor.AverageETA(decor.ET_STYLE_GO)))}
 }
@@ -31,6 +35,10 @@ func (p *progress) report(done, total int) {
 	if p.bar != nil {
 		p.bar.SetTotal(int64(total), false)
 		p.bar.SetCurrent(int64(done))
+	} else if time.Since(p.lastLine) > time.Minute {
+		p.lastLine = time.Now()
+		left := time.Since(p.start) / time.Duration(done) * time.Duration(total-done)
+		note("%s: %d%%, ETA %s", p.label, 100*done/total, left.Round(time.Second))
 	}
 }
 

@@ -4,7 +4,10 @@
 // GODEBUG=cpu.avx512f=off turns AVX-512 off; with cpu.avx2=off too, the portable code runs.
 package kernel
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 //go:generate go -C avo run . -out ../kernel_amd64.s -stubs ../stubs_amd64.go -pkg kernel
 
@@ -32,6 +35,7 @@ type Product struct {
 	A          []float32
 	ARow, ACol int       // A[i, k] is A[i*ARow+k*ACol], so A may be a transpose
 	B, C       []float32 // by rows, N wide
+	Panels     []float32 // B again, as [Pack] lays it out; may be nil
 	Init       []float32 // nil for zero; may be C
 	InitRow    int       // 0 repeats one row, as a bias; N for a whole matrix
 	ReLU       bool
@@ -40,16 +44,16 @@ type Product struct {
 // block is the part of a Product that one call computes. Strides are in bytes.
 // The assembly knows its layout: see avo/product.go.
 type block struct {
-	a, b, c, init             *float32
-	m, n, k                   int
-	aRow, aCol, bRow, initRow int
-	floor                     float32
+	a, b, c, init                   *float32
+	m, n, k                         int
+	aRow, aCol, bRow, cRow, initRow int
+	floor                           float32
 }
 
 // A block of A stays in the L2 cache while the columns of B pass by.
 const (
 	blockRows  = 144
-	blockDepth = 256
+	blockDepth = 384
 )
 
 // Multiply computes the product.
@@ -67,20 +71,54 @@ func Multiply(p *Product) {
 		_ = p.Init[(p.M-1)*p.InitRow+p.N-1]
 	}
 	for row := 0; row < p.M; row += blockRows {
-		b := block{c: &p.C[row*p.N], m: min(blockRows, p.M-row), n: p.N, aRow: 4 * p.ARow, aCol: 4 * p.ACol, bRow: 4 * p.N}
-		if p.Init != nil {
-			b.init, b.initRow = &p.Init[row*p.InitRow], 4*p.InitRow
+		if p.Panels == nil || p.M == 1 { // one row is fastest across the whole width
+			p.multiplyColumns(row, 0, p.N, p.B, p.N)
+			continue
 		}
-		for depth := 0; depth < p.K; depth += blockDepth {
-			b.a, b.b, b.k = &p.A[row*p.ARow+depth*p.ACol], &p.B[depth*p.N], min(blockDepth, p.K-depth)
-			b.floor = float32(math.Inf(-1))
-			if p.ReLU && depth+b.k == p.K {
-				b.floor = 0
-			}
-			multiplyBlock(&b)
-			b.init, b.initRow = b.c, b.bRow
+		width := panelWidth()
+		for col := 0; col < p.N; col += width {
+			p.multiplyColumns(row, col, min(width, p.N-col), p.Panels[col*p.K:][:width*p.K], width)
 		}
 	}
+}
+
+// multiplyColumns computes n columns of a block of rows, from those columns of B in rows of bRow.
+func (p *Product) multiplyColumns(row, col, n int, bColumns []float32, bRow int) {
+	b := block{c: &p.C[row*p.N+col], m: min(blockRows, p.M-row), n: n, aRow: 4 * p.ARow, aCol: 4 * p.ACol, bRow: 4 * bRow, cRow: 4 * p.N}
+	if p.Init != nil {
+		b.init, b.initRow = &p.Init[row*p.InitRow+col], 4*p.InitRow
+	}
+	for depth := 0; depth < p.K; depth += b.k {
+		b.a, b.b, b.k = &p.A[row*p.ARow+depth*p.ACol], &bColumns[depth*bRow], min(blockDepth, p.K-depth)
+		b.floor = float32(math.Inf(-1))
+		if p.ReLU && depth+b.k == p.K {
+			b.floor = 0
+		}
+		multiplyBlock(&b)
+		b.init, b.initRow = b.c, b.cRow
+	}
+}
+
+// panelWidth is the columns of a tile: see avo/main.go.
+func panelWidth() int {
+	if active == avx512 {
+		return 64
+	}
+	return 16
+}
+
+// Pack lays a matrix out in the order that [Multiply] reads it, a few columns at a time.
+// That pays for a large one that is used again. It reuses the memory of panels.
+func Pack(panels, b []float32, rows, cols int) []float32 {
+	width := panelWidth()
+	size := (cols + width - 1) / width * width * rows
+	panels = slices.Grow(panels[:0], size)[:size]
+	for row := range rows {
+		for col := 0; col < cols; col += width {
+			copy(panels[col*rows+row*width:], b[row*cols+col:][:min(width, cols-col)])
+		}
+	}
+	return panels
 }
 
 // AdamStep holds the constants of one update. The assembly knows its layout.

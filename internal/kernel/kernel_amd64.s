@@ -61,7 +61,7 @@ row1:
 	VMOVUPS 160(SI), Y5
 	VMOVUPS 192(SI), Y6
 	VMOVUPS 224(SI), Y7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 row1Sum:
 	MOVQ DX, R10
@@ -93,7 +93,7 @@ row1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          row1Step
-	VBROADCASTSS 88(AX), Y8
+	VBROADCASTSS 96(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y8, Y1
@@ -110,7 +110,7 @@ row1Step:
 	VMOVUPS      Y6, 192(BX)
 	VMAXPS       Y7, Y8, Y7
 	VMOVUPS      Y7, 224(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          row1
@@ -144,7 +144,7 @@ halfRow1:
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
 	VMOVUPS 96(SI), Y3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 halfRow1Sum:
 	MOVQ DX, R10
@@ -168,7 +168,7 @@ halfRow1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          halfRow1Step
-	VBROADCASTSS 88(AX), Y4
+	VBROADCASTSS 96(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y4, Y1
@@ -177,7 +177,7 @@ halfRow1Step:
 	VMOVUPS      Y2, 64(BX)
 	VMAXPS       Y3, Y4, Y3
 	VMOVUPS      Y3, 96(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          halfRow1
@@ -217,22 +217,22 @@ whole6:
 	JEQ     whole6Sum
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y2
 	VMOVUPS 32(SI), Y3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y4
 	VMOVUPS 32(SI), Y5
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y8
 	VMOVUPS 32(SI), Y9
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y10
 	VMOVUPS 32(SI), Y11
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole6Sum:
 	MOVQ DX, R10
@@ -268,42 +268,42 @@ whole6Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          whole6Step
-	VBROADCASTSS 88(AX), Y12
+	VBROADCASTSS 96(AX), Y12
 	VMAXPS       Y0, Y12, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y12, Y1
 	VMOVUPS      Y1, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y12, Y2
 	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y12, Y3
 	VMOVUPS      Y3, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y4, Y12, Y4
 	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y12, Y5
 	VMOVUPS      Y5, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y6, Y12, Y6
 	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y12, Y7
 	VMOVUPS      Y7, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y8, Y12, Y8
 	VMOVUPS      Y8, (BX)
 	VMAXPS       Y9, Y12, Y9
 	VMOVUPS      Y9, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y10, Y12, Y10
 	VMOVUPS      Y10, (BX)
 	VMAXPS       Y11, Y12, Y11
 	VMOVUPS      Y11, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x06, R9
 	JMP          whole6
@@ -326,19 +326,19 @@ whole5:
 	JEQ     whole5Sum
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y2
 	VMOVUPS 32(SI), Y3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y4
 	VMOVUPS 32(SI), Y5
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y8
 	VMOVUPS 32(SI), Y9
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole5Sum:
 	MOVQ DX, R10
@@ -371,36 +371,36 @@ whole5Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          whole5Step
-	VBROADCASTSS 88(AX), Y10
+	VBROADCASTSS 96(AX), Y10
 	VMAXPS       Y0, Y10, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y10, Y1
 	VMOVUPS      Y1, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y10, Y2
 	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y10, Y3
 	VMOVUPS      Y3, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y4, Y10, Y4
 	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y10, Y5
 	VMOVUPS      Y5, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y6, Y10, Y6
 	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y10, Y7
 	VMOVUPS      Y7, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y8, Y10, Y8
 	VMOVUPS      Y8, (BX)
 	VMAXPS       Y9, Y10, Y9
 	VMOVUPS      Y9, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x05, R9
 	JMP          whole5
@@ -421,16 +421,16 @@ whole4:
 	JEQ     whole4Sum
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y2
 	VMOVUPS 32(SI), Y3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y4
 	VMOVUPS 32(SI), Y5
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole4Sum:
 	MOVQ DX, R10
@@ -460,30 +460,30 @@ whole4Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          whole4Step
-	VBROADCASTSS 88(AX), Y8
+	VBROADCASTSS 96(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y8, Y1
 	VMOVUPS      Y1, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y8, Y2
 	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y8, Y3
 	VMOVUPS      Y3, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y4, Y8, Y4
 	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y8, Y5
 	VMOVUPS      Y5, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y6, Y8, Y6
 	VMOVUPS      Y6, (BX)
 	VMAXPS       Y7, Y8, Y7
 	VMOVUPS      Y7, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x04, R9
 	JMP          whole4
@@ -502,13 +502,13 @@ whole3:
 	JEQ     whole3Sum
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y2
 	VMOVUPS 32(SI), Y3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y4
 	VMOVUPS 32(SI), Y5
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole3Sum:
 	MOVQ DX, R10
@@ -534,24 +534,24 @@ whole3Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          whole3Step
-	VBROADCASTSS 88(AX), Y6
+	VBROADCASTSS 96(AX), Y6
 	VMAXPS       Y0, Y6, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y6, Y1
 	VMOVUPS      Y1, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y6, Y2
 	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y6, Y3
 	VMOVUPS      Y3, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y4, Y6, Y4
 	VMOVUPS      Y4, (BX)
 	VMAXPS       Y5, Y6, Y5
 	VMOVUPS      Y5, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x03, R9
 	JMP          whole3
@@ -568,10 +568,10 @@ whole2:
 	JEQ     whole2Sum
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Y2
 	VMOVUPS 32(SI), Y3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole2Sum:
 	MOVQ DX, R10
@@ -594,18 +594,18 @@ whole2Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          whole2Step
-	VBROADCASTSS 88(AX), Y4
+	VBROADCASTSS 96(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y4, Y1
 	VMOVUPS      Y1, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y4, Y2
 	VMOVUPS      Y2, (BX)
 	VMAXPS       Y3, Y4, Y3
 	VMOVUPS      Y3, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x02, R9
 	JMP          whole2
@@ -620,7 +620,7 @@ whole1:
 	JEQ     whole1Sum
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole1Sum:
 	MOVQ DX, R10
@@ -640,12 +640,12 @@ whole1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          whole1Step
-	VBROADCASTSS 88(AX), Y2
+	VBROADCASTSS 96(AX), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMOVUPS      Y0, (BX)
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      Y1, 32(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          whole1
@@ -684,17 +684,17 @@ masked6:
 	CMPQ       24(AX), $0x00
 	JEQ        masked6Sum
 	VMASKMOVPS (SI), Y15, Y0
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y1
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y2
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y3
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y4
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y5
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 
 masked6Sum:
 	MOVQ DX, R10
@@ -723,30 +723,30 @@ masked6Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          masked6Step
-	VBROADCASTSS 88(AX), Y6
+	VBROADCASTSS 96(AX), Y6
 	VMAXPS       Y0, Y6, Y0
 	VMASKMOVPS   Y0, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y1, Y6, Y1
 	VMASKMOVPS   Y1, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y6, Y2
 	VMASKMOVPS   Y2, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y3, Y6, Y3
 	VMASKMOVPS   Y3, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y4, Y6, Y4
 	VMASKMOVPS   Y4, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y5, Y6, Y5
 	VMASKMOVPS   Y5, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x06, R9
 	JMP          masked6
@@ -763,15 +763,15 @@ masked5:
 	CMPQ       24(AX), $0x00
 	JEQ        masked5Sum
 	VMASKMOVPS (SI), Y15, Y0
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y1
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y2
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y3
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y4
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 
 masked5Sum:
 	MOVQ DX, R10
@@ -798,26 +798,26 @@ masked5Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          masked5Step
-	VBROADCASTSS 88(AX), Y5
+	VBROADCASTSS 96(AX), Y5
 	VMAXPS       Y0, Y5, Y0
 	VMASKMOVPS   Y0, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y1, Y5, Y1
 	VMASKMOVPS   Y1, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y5, Y2
 	VMASKMOVPS   Y2, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y3, Y5, Y3
 	VMASKMOVPS   Y3, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y4, Y5, Y4
 	VMASKMOVPS   Y4, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x05, R9
 	JMP          masked5
@@ -833,13 +833,13 @@ masked4:
 	CMPQ       24(AX), $0x00
 	JEQ        masked4Sum
 	VMASKMOVPS (SI), Y15, Y0
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y1
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y2
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y3
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 
 masked4Sum:
 	MOVQ DX, R10
@@ -864,22 +864,22 @@ masked4Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          masked4Step
-	VBROADCASTSS 88(AX), Y4
+	VBROADCASTSS 96(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMASKMOVPS   Y0, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y1, Y4, Y1
 	VMASKMOVPS   Y1, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y4, Y2
 	VMASKMOVPS   Y2, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y3, Y4, Y3
 	VMASKMOVPS   Y3, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x04, R9
 	JMP          masked4
@@ -894,11 +894,11 @@ masked3:
 	CMPQ       24(AX), $0x00
 	JEQ        masked3Sum
 	VMASKMOVPS (SI), Y15, Y0
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y1
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y2
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 
 masked3Sum:
 	MOVQ DX, R10
@@ -920,18 +920,18 @@ masked3Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          masked3Step
-	VBROADCASTSS 88(AX), Y3
+	VBROADCASTSS 96(AX), Y3
 	VMAXPS       Y0, Y3, Y0
 	VMASKMOVPS   Y0, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y2, Y3, Y2
 	VMASKMOVPS   Y2, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x03, R9
 	JMP          masked3
@@ -945,9 +945,9 @@ masked2:
 	CMPQ       24(AX), $0x00
 	JEQ        masked2Sum
 	VMASKMOVPS (SI), Y15, Y0
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 	VMASKMOVPS (SI), Y15, Y1
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 
 masked2Sum:
 	MOVQ DX, R10
@@ -967,14 +967,14 @@ masked2Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          masked2Step
-	VBROADCASTSS 88(AX), Y2
+	VBROADCASTSS 96(AX), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMASKMOVPS   Y0, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x02, R9
 	JMP          masked2
@@ -987,7 +987,7 @@ masked1:
 	CMPQ       24(AX), $0x00
 	JEQ        masked1Sum
 	VMASKMOVPS (SI), Y15, Y0
-	ADDQ       80(AX), SI
+	ADDQ       88(AX), SI
 
 masked1Sum:
 	MOVQ DX, R10
@@ -1005,10 +1005,10 @@ masked1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          masked1Step
-	VBROADCASTSS 88(AX), Y1
+	VBROADCASTSS 96(AX), Y1
 	VMAXPS       Y0, Y1, Y0
 	VMASKMOVPS   Y0, Y15, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          masked1
@@ -1536,7 +1536,7 @@ row1:
 	VMOVUPS 320(SI), Z5
 	VMOVUPS 384(SI), Z6
 	VMOVUPS 448(SI), Z7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 row1Sum:
 	MOVQ DX, R10
@@ -1568,7 +1568,7 @@ row1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          row1Step
-	VBROADCASTSS 88(AX), Z8
+	VBROADCASTSS 96(AX), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z8, Z1
@@ -1585,7 +1585,7 @@ row1Step:
 	VMOVUPS      Z6, 384(BX)
 	VMAXPS       Z7, Z8, Z7
 	VMOVUPS      Z7, 448(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          row1
@@ -1619,7 +1619,7 @@ halfRow1:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 halfRow1Sum:
 	MOVQ DX, R10
@@ -1643,7 +1643,7 @@ halfRow1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          halfRow1Step
-	VBROADCASTSS 88(AX), Z4
+	VBROADCASTSS 96(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z4, Z1
@@ -1652,7 +1652,7 @@ halfRow1Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z4, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          halfRow1
@@ -1706,32 +1706,32 @@ whole6:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z4
 	VMOVUPS 64(SI), Z5
 	VMOVUPS 128(SI), Z6
 	VMOVUPS 192(SI), Z7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z8
 	VMOVUPS 64(SI), Z9
 	VMOVUPS 128(SI), Z10
 	VMOVUPS 192(SI), Z11
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z12
 	VMOVUPS 64(SI), Z13
 	VMOVUPS 128(SI), Z14
 	VMOVUPS 192(SI), Z15
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z16
 	VMOVUPS 64(SI), Z17
 	VMOVUPS 128(SI), Z18
 	VMOVUPS 192(SI), Z19
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z20
 	VMOVUPS 64(SI), Z21
 	VMOVUPS 128(SI), Z22
 	VMOVUPS 192(SI), Z23
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole6Sum:
 	MOVQ DX, R10
@@ -1781,7 +1781,7 @@ whole6Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          whole6Step
-	VBROADCASTSS 88(AX), Z24
+	VBROADCASTSS 96(AX), Z24
 	VMAXPS       Z0, Z24, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z24, Z1
@@ -1790,7 +1790,7 @@ whole6Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z24, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z24, Z4
 	VMOVUPS      Z4, (BX)
@@ -1800,7 +1800,7 @@ whole6Step:
 	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z24, Z7
 	VMOVUPS      Z7, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z8, Z24, Z8
 	VMOVUPS      Z8, (BX)
@@ -1810,7 +1810,7 @@ whole6Step:
 	VMOVUPS      Z10, 128(BX)
 	VMAXPS       Z11, Z24, Z11
 	VMOVUPS      Z11, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z12, Z24, Z12
 	VMOVUPS      Z12, (BX)
@@ -1820,7 +1820,7 @@ whole6Step:
 	VMOVUPS      Z14, 128(BX)
 	VMAXPS       Z15, Z24, Z15
 	VMOVUPS      Z15, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z16, Z24, Z16
 	VMOVUPS      Z16, (BX)
@@ -1830,7 +1830,7 @@ whole6Step:
 	VMOVUPS      Z18, 128(BX)
 	VMAXPS       Z19, Z24, Z19
 	VMOVUPS      Z19, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z20, Z24, Z20
 	VMOVUPS      Z20, (BX)
@@ -1840,7 +1840,7 @@ whole6Step:
 	VMOVUPS      Z22, 128(BX)
 	VMAXPS       Z23, Z24, Z23
 	VMOVUPS      Z23, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x06, R9
 	JMP          whole6
@@ -1875,27 +1875,27 @@ whole5:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z4
 	VMOVUPS 64(SI), Z5
 	VMOVUPS 128(SI), Z6
 	VMOVUPS 192(SI), Z7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z8
 	VMOVUPS 64(SI), Z9
 	VMOVUPS 128(SI), Z10
 	VMOVUPS 192(SI), Z11
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z12
 	VMOVUPS 64(SI), Z13
 	VMOVUPS 128(SI), Z14
 	VMOVUPS 192(SI), Z15
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z16
 	VMOVUPS 64(SI), Z17
 	VMOVUPS 128(SI), Z18
 	VMOVUPS 192(SI), Z19
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole5Sum:
 	MOVQ DX, R10
@@ -1940,7 +1940,7 @@ whole5Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          whole5Step
-	VBROADCASTSS 88(AX), Z20
+	VBROADCASTSS 96(AX), Z20
 	VMAXPS       Z0, Z20, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z20, Z1
@@ -1949,7 +1949,7 @@ whole5Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z20, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z20, Z4
 	VMOVUPS      Z4, (BX)
@@ -1959,7 +1959,7 @@ whole5Step:
 	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z20, Z7
 	VMOVUPS      Z7, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z8, Z20, Z8
 	VMOVUPS      Z8, (BX)
@@ -1969,7 +1969,7 @@ whole5Step:
 	VMOVUPS      Z10, 128(BX)
 	VMAXPS       Z11, Z20, Z11
 	VMOVUPS      Z11, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z12, Z20, Z12
 	VMOVUPS      Z12, (BX)
@@ -1979,7 +1979,7 @@ whole5Step:
 	VMOVUPS      Z14, 128(BX)
 	VMAXPS       Z15, Z20, Z15
 	VMOVUPS      Z15, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z16, Z20, Z16
 	VMOVUPS      Z16, (BX)
@@ -1989,7 +1989,7 @@ whole5Step:
 	VMOVUPS      Z18, 128(BX)
 	VMAXPS       Z19, Z20, Z19
 	VMOVUPS      Z19, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x05, R9
 	JMP          whole5
@@ -2020,22 +2020,22 @@ whole4:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z4
 	VMOVUPS 64(SI), Z5
 	VMOVUPS 128(SI), Z6
 	VMOVUPS 192(SI), Z7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z8
 	VMOVUPS 64(SI), Z9
 	VMOVUPS 128(SI), Z10
 	VMOVUPS 192(SI), Z11
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z12
 	VMOVUPS 64(SI), Z13
 	VMOVUPS 128(SI), Z14
 	VMOVUPS 192(SI), Z15
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole4Sum:
 	MOVQ DX, R10
@@ -2075,7 +2075,7 @@ whole4Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          whole4Step
-	VBROADCASTSS 88(AX), Z16
+	VBROADCASTSS 96(AX), Z16
 	VMAXPS       Z0, Z16, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z16, Z1
@@ -2084,7 +2084,7 @@ whole4Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z16, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z16, Z4
 	VMOVUPS      Z4, (BX)
@@ -2094,7 +2094,7 @@ whole4Step:
 	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z16, Z7
 	VMOVUPS      Z7, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z8, Z16, Z8
 	VMOVUPS      Z8, (BX)
@@ -2104,7 +2104,7 @@ whole4Step:
 	VMOVUPS      Z10, 128(BX)
 	VMAXPS       Z11, Z16, Z11
 	VMOVUPS      Z11, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z12, Z16, Z12
 	VMOVUPS      Z12, (BX)
@@ -2114,7 +2114,7 @@ whole4Step:
 	VMOVUPS      Z14, 128(BX)
 	VMAXPS       Z15, Z16, Z15
 	VMOVUPS      Z15, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x04, R9
 	JMP          whole4
@@ -2141,17 +2141,17 @@ whole3:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z4
 	VMOVUPS 64(SI), Z5
 	VMOVUPS 128(SI), Z6
 	VMOVUPS 192(SI), Z7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z8
 	VMOVUPS 64(SI), Z9
 	VMOVUPS 128(SI), Z10
 	VMOVUPS 192(SI), Z11
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole3Sum:
 	MOVQ DX, R10
@@ -2185,7 +2185,7 @@ whole3Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          whole3Step
-	VBROADCASTSS 88(AX), Z12
+	VBROADCASTSS 96(AX), Z12
 	VMAXPS       Z0, Z12, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z12, Z1
@@ -2194,7 +2194,7 @@ whole3Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z12, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z12, Z4
 	VMOVUPS      Z4, (BX)
@@ -2204,7 +2204,7 @@ whole3Step:
 	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z12, Z7
 	VMOVUPS      Z7, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z8, Z12, Z8
 	VMOVUPS      Z8, (BX)
@@ -2214,7 +2214,7 @@ whole3Step:
 	VMOVUPS      Z10, 128(BX)
 	VMAXPS       Z11, Z12, Z11
 	VMOVUPS      Z11, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x03, R9
 	JMP          whole3
@@ -2237,12 +2237,12 @@ whole2:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 	VMOVUPS (SI), Z4
 	VMOVUPS 64(SI), Z5
 	VMOVUPS 128(SI), Z6
 	VMOVUPS 192(SI), Z7
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole2Sum:
 	MOVQ DX, R10
@@ -2271,7 +2271,7 @@ whole2Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          whole2Step
-	VBROADCASTSS 88(AX), Z8
+	VBROADCASTSS 96(AX), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z8, Z1
@@ -2280,7 +2280,7 @@ whole2Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z8, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z8, Z4
 	VMOVUPS      Z4, (BX)
@@ -2290,7 +2290,7 @@ whole2Step:
 	VMOVUPS      Z6, 128(BX)
 	VMAXPS       Z7, Z8, Z7
 	VMOVUPS      Z7, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x02, R9
 	JMP          whole2
@@ -2309,7 +2309,7 @@ whole1:
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
-	ADDQ    80(AX), SI
+	ADDQ    88(AX), SI
 
 whole1Sum:
 	MOVQ DX, R10
@@ -2333,7 +2333,7 @@ whole1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          whole1Step
-	VBROADCASTSS 88(AX), Z4
+	VBROADCASTSS 96(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMOVUPS      Z0, (BX)
 	VMAXPS       Z1, Z4, Z1
@@ -2342,7 +2342,7 @@ whole1Step:
 	VMOVUPS      Z2, 128(BX)
 	VMAXPS       Z3, Z4, Z3
 	VMOVUPS      Z3, 192(BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          whole1
@@ -2381,17 +2381,17 @@ masked6:
 	CMPQ      24(AX), $0x00
 	JEQ       masked6Sum
 	VMOVUPS.Z (SI), K1, Z0
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z1
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z2
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z3
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z4
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z5
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 
 masked6Sum:
 	MOVQ DX, R10
@@ -2420,30 +2420,30 @@ masked6Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          masked6Step
-	VBROADCASTSS 88(AX), Z6
+	VBROADCASTSS 96(AX), Z6
 	VMAXPS       Z0, Z6, Z0
 	VMOVUPS      Z0, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z1, Z6, Z1
 	VMOVUPS      Z1, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z2, Z6, Z2
 	VMOVUPS      Z2, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z3, Z6, Z3
 	VMOVUPS      Z3, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z6, Z4
 	VMOVUPS      Z4, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z5, Z6, Z5
 	VMOVUPS      Z5, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x06, R9
 	JMP          masked6
@@ -2460,15 +2460,15 @@ masked5:
 	CMPQ      24(AX), $0x00
 	JEQ       masked5Sum
 	VMOVUPS.Z (SI), K1, Z0
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z1
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z2
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z3
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z4
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 
 masked5Sum:
 	MOVQ DX, R10
@@ -2495,26 +2495,26 @@ masked5Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          masked5Step
-	VBROADCASTSS 88(AX), Z5
+	VBROADCASTSS 96(AX), Z5
 	VMAXPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z1, Z5, Z1
 	VMOVUPS      Z1, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z2, Z5, Z2
 	VMOVUPS      Z2, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z3, Z5, Z3
 	VMOVUPS      Z3, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z4, Z5, Z4
 	VMOVUPS      Z4, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x05, R9
 	JMP          masked5
@@ -2530,13 +2530,13 @@ masked4:
 	CMPQ      24(AX), $0x00
 	JEQ       masked4Sum
 	VMOVUPS.Z (SI), K1, Z0
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z1
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z2
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z3
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 
 masked4Sum:
 	MOVQ DX, R10
@@ -2561,22 +2561,22 @@ masked4Step:
 	ADDQ         72(AX), R12
 	DECQ         R13
 	JNZ          masked4Step
-	VBROADCASTSS 88(AX), Z4
+	VBROADCASTSS 96(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z1, Z4, Z1
 	VMOVUPS      Z1, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z2, Z4, Z2
 	VMOVUPS      Z2, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z3, Z4, Z3
 	VMOVUPS      Z3, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x04, R9
 	JMP          masked4
@@ -2591,11 +2591,11 @@ masked3:
 	CMPQ      24(AX), $0x00
 	JEQ       masked3Sum
 	VMOVUPS.Z (SI), K1, Z0
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z1
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z2
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 
 masked3Sum:
 	MOVQ DX, R10
@@ -2617,18 +2617,18 @@ masked3Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          masked3Step
-	VBROADCASTSS 88(AX), Z3
+	VBROADCASTSS 96(AX), Z3
 	VMAXPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z1, Z3, Z1
 	VMOVUPS      Z1, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z2, Z3, Z2
 	VMOVUPS      Z2, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x03, R9
 	JMP          masked3
@@ -2642,9 +2642,9 @@ masked2:
 	CMPQ      24(AX), $0x00
 	JEQ       masked2Sum
 	VMOVUPS.Z (SI), K1, Z0
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 	VMOVUPS.Z (SI), K1, Z1
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 
 masked2Sum:
 	MOVQ DX, R10
@@ -2664,14 +2664,14 @@ masked2Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          masked2Step
-	VBROADCASTSS 88(AX), Z2
+	VBROADCASTSS 96(AX), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	VMAXPS       Z1, Z2, Z1
 	VMOVUPS      Z1, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x02, R9
 	JMP          masked2
@@ -2684,7 +2684,7 @@ masked1:
 	CMPQ      24(AX), $0x00
 	JEQ       masked1Sum
 	VMOVUPS.Z (SI), K1, Z0
-	ADDQ      80(AX), SI
+	ADDQ      88(AX), SI
 
 masked1Sum:
 	MOVQ DX, R10
@@ -2702,10 +2702,10 @@ masked1Step:
 	ADDQ         72(AX), R11
 	DECQ         R12
 	JNZ          masked1Step
-	VBROADCASTSS 88(AX), Z1
+	VBROADCASTSS 96(AX), Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (BX)
-	ADDQ         72(AX), BX
+	ADDQ         80(AX), BX
 	ADDQ         R8, DX
 	SUBQ         $0x01, R9
 	JMP          masked1

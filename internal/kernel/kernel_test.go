@@ -62,11 +62,14 @@ func TestMultiplyAgreesWithPortable(t *testing.T) {
 		for _, shape := range shapes {
 			m, n, k := shape[0], shape[1], shape[2]
 			a, b, bias := random(r, m*k), random(r, k*n), random(r, n)
-			for variant := range 6 {
+			for variant := range 12 {
 				agree(t, set, fmt.Sprint(shape, " variant ", variant), random(r, m*n+guard), func(c []float32) {
 					p := Product{M: m, N: n, K: k, A: a, ARow: k, ACol: 1, B: b, C: c, ReLU: variant%2 == 1}
-					if variant >= 3 {
+					if variant%6 >= 3 {
 						p.ARow, p.ACol = 1, m
+					}
+					if variant >= 6 {
+						p.Panels = Pack(nil, b, k, n)
 					}
 					switch variant % 3 {
 					case 1:
@@ -82,13 +85,13 @@ func TestMultiplyAgreesWithPortable(t *testing.T) {
 }
 
 func TestRowHasTheSameBitsInAnyBatch(t *testing.T) {
-	const m, n, k = 17, 203, 300
+	const m, n, k = 17, 203, 400
 	r := rand.New(rand.NewPCG(2, 2))
 	a, b := random(r, m*k), random(r, k*n)
 	for set := portable; set <= best(); set++ {
 		with(set, func() {
 			batch, single := make([]float32, m*n), make([]float32, n)
-			Multiply(&Product{M: m, N: n, K: k, A: a, ARow: k, ACol: 1, B: b, C: batch})
+			Multiply(&Product{M: m, N: n, K: k, A: a, ARow: k, ACol: 1, B: b, Panels: Pack(nil, b, k, n), C: batch})
 			for i := range m {
 				Multiply(&Product{M: 1, N: n, K: k, A: a[i*k:], ARow: k, ACol: 1, B: b, C: single})
 				if !slices.Equal(single, batch[i*n:][:n]) {

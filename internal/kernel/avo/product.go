@@ -113,7 +113,7 @@ func (p product) tile(name string, rows, vectors int, memory access) {
 			VMAXPS(sum, floor, sum) // in this order, a NaN stays one
 			memory.store(sum, at(p.c, v))
 		}
-		ADDQ(p.field("bRow"), p.c)
+		ADDQ(p.field("cRow"), p.c)
 		ADDQ(p.aRow, p.a)
 	}
 }
