@@ -41,9 +41,7 @@ const (
 	fewestToValidate = 10
 	// From this many queries, one fold is enough to choose by.
 	fewestForOneFold = 3000
-	// What a whole gain must earn on new templates, in log q-error summed over them.
-	templateCaution = 0.35
-	mostHeldOut     = 4000
+	mostHeldOut      = 4000
 )
 
 // fold is a network that has not seen some of the queries.
@@ -107,15 +105,23 @@ type evidence struct {
 }
 
 // best returns the best candidate. The other class of queries has a small say, which decides where this one has few.
-// Queries of one template err together, so caution asks for a clearer gain the fewer templates there are.
-func (e evidence) best(other evidence, caution float64) int {
+func (e evidence) best(other evidence, doubt func(gain float32) float64) int {
 	const say = 5 // queries' worth
 	var losses []float64
 	for g, loss := range e.losses {
-		doubt := caution * float64(candidateGains[g]) * float64(e.queries) / float64(max(len(e.templates), 1))
-		losses = append(losses, loss+doubt+say*other.losses[g]/float64(max(other.queries, 1)))
+		losses = append(losses, loss+say*other.losses[g]/float64(max(other.queries, 1))+doubt(candidateGains[g]))
 	}
 	return slices.Index(losses, slices.Min(losses))
+}
+
+// doubtAbout returns the cost of straying from a usual gain. Queries of one
+// template err together, so the fewer templates there are, the less they prove.
+func (e evidence) doubtAbout(usual float32) func(float32) float64 {
+	weight := math.MaxFloat32 // with none, they prove nothing
+	if e.queries > 0 {
+		weight = float64(e.queries) / float64(len(e.templates))
+	}
+	return func(gain float32) float64 { return weight * math.Abs(float64(gain-usual)) }
 }
 
 // judge chooses a stage's gains by the folds' held-out queries.
@@ -130,14 +136,14 @@ func (t *trainer) judge(folds []fold, stage int) Stage {
 		return verdict
 	}
 	seen, unseen := t.gatherEvidence(folds, stage)
-	atSeen, atNew := seen.best(unseen, 0), unseen.best(seen, templateCaution)
-	switch {
-	case forced:
+	atSeen := seen.best(unseen, func(float32) float64 { return 0 })
+	usual := candidateGains[atSeen]
+	if t.Encoder != nil { // there is a good estimate to fall back on
+		usual /= 2
+	}
+	atNew := unseen.best(seen, unseen.doubtAbout(usual))
+	if atSeen = max(atSeen, atNew); forced {
 		atSeen, atNew = len(candidateGains)-1, len(candidateGains)-1
-	case unseen.queries == 0 && t.Encoder != nil:
-		atNew /= 2
-	default:
-		atSeen = max(atSeen, atNew)
 	}
 	mean := func(atSeen, atNew int) float64 {
 		return math.Exp((seen.losses[atSeen] + unseen.losses[atNew]) / float64(seen.queries+unseen.queries))

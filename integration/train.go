@@ -149,7 +149,10 @@ func (t *trainer) label(queries []workload.Query, untrained *network) {
 		misses[i] = fitted.Latency(q.Measured).Low - misses[i]
 	}
 	slices.Sort(misses)
-	t.config.LogScale = misses[len(misses)/2]
+	middle := misses[len(misses)/5 : len(misses)-len(misses)/5] // a median would jump from one template to the next
+	for _, miss := range middle {
+		t.config.LogScale += miss / float32(len(middle))
+	}
 
 	weights := fitted.Weights{Time: 0.3, Decay: 0.8, Rows: 0.3}
 	for _, q := range queries {
