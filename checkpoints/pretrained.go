@@ -2,6 +2,9 @@ package checkpoints
 
 import "embed"
 
+//go:generate go run ../cmd/dacewdm pretrain --out pretrained/dace.safetensors ../corpus
+//go:generate go run ../cmd/dacewdm pretrain --paper --out pretrained/dace-paper.safetensors ../corpus
+
 // The names of the pre-trained encoders.
 const (
 	DACE      = "dace"
