@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/goccy/go-json"
 
@@ -36,6 +37,7 @@ const format = "dacewdm catalog"
 type Catalog struct {
 	contents
 	byName     map[string]*Table
+	identity   func() string
 	estimators parallel.Pool[*estimator]
 }
 
@@ -80,6 +82,7 @@ type Key struct {
 // does not say which it means, so both count as unknown.
 func New(tables []*Table, domains [][]float32) (*Catalog, error) {
 	c := &Catalog{contents: contents{header{format, Version}, tables, domains}, byName: map[string]*Table{}}
+	c.identity = sync.OnceValue(c.digest)
 	c.estimators.New = func() *estimator { return &estimator{catalog: c} }
 	for _, t := range tables {
 		if t == nil || !t.consistent(domains) {
@@ -145,7 +148,9 @@ func (t *Table) column(name string) *Column {
 }
 
 // Identity returns a digest of the catalog's contents.
-func (c *Catalog) Identity() string {
+func (c *Catalog) Identity() string { return c.identity() }
+
+func (c *Catalog) digest() string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(&c.contents) // a hash takes any bytes
 	return fmt.Sprintf("catalog-%x", hash.Sum(nil)[:8])

@@ -1,10 +1,11 @@
 package integration
 
 import (
-	"github.com/dacewdm/dacewdm/plan"
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/dacewdm/dacewdm/plan"
 )
 
 // A query's template is the tables that it reads, known by a hash. What a model learns of one template
@@ -78,7 +79,7 @@ func splitFolds(examples []example, single bool, seed uint64) (folds []fold) {
 	return folds
 }
 
-// assignTemplates deals the templates of up to largest queries to the folds, until each fold has that many.
+// assignTemplates deals the templates of up to largest queries to the folds, until every fold has at least each.
 // The others get -1.
 func assignTemplates(examples []example, order []int, folds, each, largest int) map[int32]int {
 	sizes, owners, loads := map[int32]int{}, map[int32]int{}, make([]int, folds)
@@ -155,10 +156,10 @@ func (t *trainer) judge(folds []fold, stage int) Stage {
 func (t *trainer) gatherEvidence(folds []fold, stage int) (seen, unseen evidence) {
 	seen.templates, unseen.templates = map[int32]bool{}, map[int32]bool{}
 	for _, f := range folds {
-		s := t.newScorer(f, stage)
+		r := f.newRunner(t.config, stage)
 		for g, gain := range candidateGains {
 			f.gains[stage] = Gains{gain, gain}
-			for at, predicted := range s.logMillis(f.heldOut) {
+			for at, predicted := range t.logMillis(r, f, f.heldOut) {
 				i, class := f.heldOut[at], &unseen
 				if f.templates[t.examples[i].template] {
 					class = &seen

@@ -11,7 +11,6 @@ import (
 	"github.com/dacewdm/dacewdm/catalog"
 	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/internal/parallel"
-	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/plan"
 	"github.com/dacewdm/dacewdm/wdm"
 )
@@ -109,20 +108,16 @@ func inBatches(n int, work func(start, end int) error) (failure error) {
 // session is one goroutine's graph over the shared weights.
 type session struct {
 	*preparer
+	runner
 	queries  []*wdm.Query
 	examples [batchSize]example
-	batch    *batch
-	results  nn.Value
-	program  *nn.Program
+	logs     []float32
 }
 
 func (m *Model) use(n *network) {
 	m.network = n
 	m.sessions.New = func() *session {
-		g, s := nn.NewGraph(), &session{preparer: m.newPreparer(n.base), batch: newBatch(&m.config)}
-		s.results = n.forward(g, s.batch, networkStage)
-		s.program = g.Compile(s.results)
-		return s
+		return &session{preparer: m.newPreparer(n.base), runner: n.newRunner(&m.config, networkStage)}
 	}
 }
 
@@ -139,11 +134,9 @@ func (s *session) predict(plans []*plan.Plan, millis []float64) error {
 		_, seen := slices.BinarySearch(s.config.Templates, s.examples[i].template)
 		s.batch.add(&s.examples[i], &s.network.gains, seen)
 	}
-	s.program.Run()
-	root := 0
-	for i := range plans {
-		millis[i] = encoder.Millis(s.results.Matrix().Row(root)[0] + s.config.LogScale)
-		root += s.examples[i].rows
+	s.logs = s.appendLogMillis(s.logs[:0])
+	for i, logMillis := range s.logs {
+		millis[i] = encoder.Millis(logMillis + s.config.LogScale)
 	}
 	return nil
 }

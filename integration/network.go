@@ -132,9 +132,32 @@ func (n *network) joined(g *nn.Graph, b *batch, h2 nn.Value) nn.Value {
 	return n.last.Forward(n.rest.Forward(hidden.ReLU().Dropout(dropout)))
 }
 
+// runner is a network's forward pass over one batch.
+type runner struct {
+	batch   *batch
+	results nn.Value
+	program *nn.Program
+}
+
+func (n *network) newRunner(c *config, upTo int) runner {
+	g, b := nn.NewGraph(), newBatch(c)
+	results := n.forward(g, b, upTo)
+	return runner{b, results, g.Compile(results)}
+}
+
+// appendLogMillis runs the batch, and appends each example's log latency to logs.
+func (r runner) appendLogMillis(logs []float32) []float32 {
+	r.program.Run()
+	for _, root := range r.batch.roots {
+		logs = append(logs, r.results.Matrix().Row(root)[0])
+	}
+	return logs
+}
+
 // batch is the inputs of one graph.
 type batch struct {
 	scope     plan.Scope
+	roots     []int // each example's first row
 	prior, h2 nn.Matrix
 	gains     [stages]nn.Matrix // for each element of prior
 	terms     nn.Sparse
@@ -148,6 +171,7 @@ func newBatch(c *config) *batch {
 }
 
 func (b *batch) reset() {
+	b.roots = b.roots[:0]
 	b.prior.Resize(0)
 	b.h2.Resize(0)
 	for stage := range b.gains {
@@ -160,6 +184,7 @@ func (b *batch) reset() {
 }
 
 func (b *batch) add(e *example, gains *[stages]Gains, seen bool) {
+	b.roots = append(b.roots, b.prior.Rows)
 	for stage := range gains {
 		b.gains[stage].Repeat(gains[stage].of(seen), e.rows)
 	}

@@ -144,7 +144,7 @@ func (t *trainer) newNetwork() (*network, error) {
 
 // label sets the targets, less the one factor that best fits the untrained network to the workload.
 func (t *trainer) label(queries []workload.Query, untrained *network) {
-	misses := t.newScorer(fold{network: untrained}, calibrationStage).logMillis(nn.Range(len(queries)))
+	misses := t.logMillis(untrained.newRunner(t.config, calibrationStage), fold{network: untrained}, nn.Range(len(queries)))
 	for i, q := range queries {
 		misses[i] = fitted.Latency(q.Measured).Low - misses[i]
 	}
@@ -189,31 +189,11 @@ func (t *trainer) objective(f fold, stage int) nn.Objective {
 	}
 }
 
-// scorer predicts training examples with a network as it stands.
-type scorer struct {
-	*trainer
-	fold    fold
-	batch   *batch
-	results nn.Value
-	program *nn.Program
-}
-
-func (t *trainer) newScorer(f fold, stage int) *scorer {
-	g, s := nn.NewGraph(), &scorer{trainer: t, fold: f, batch: newBatch(t.config)}
-	s.results = f.forward(g, s.batch, stage)
-	s.program = g.Compile(s.results)
-	return s
-}
-
-func (s *scorer) logMillis(examples []int) (logs []float32) {
+// logMillis predicts training examples with the fold's network as it stands. r must be one of its runners.
+func (t *trainer) logMillis(r runner, f fold, examples []int) (logs []float32) {
 	for chunk := range slices.Chunk(examples, batchSize) {
-		s.load(s.batch, s.fold, chunk)
-		s.program.Run()
-		root := 0
-		for _, i := range chunk {
-			logs = append(logs, s.results.Matrix().Row(root)[0])
-			root += s.examples[i].rows
-		}
+		t.load(r.batch, f, chunk)
+		logs = r.appendLogMillis(logs)
 	}
 	return logs
 }

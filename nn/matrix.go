@@ -53,13 +53,6 @@ func (m *Matrix) Repeat(value float32, rows int) {
 	m.Rows += rows
 }
 
-// AddRow adds a row of zeros, and returns it.
-func (m *Matrix) AddRow() []float32 {
-	m.Data = append(m.Data, make([]float32, m.Cols)...)
-	m.Rows++
-	return m.Row(m.Rows - 1)
-}
-
 // transposed returns the transpose, in scratch unless m is a parameter.
 func (m *Matrix) transposed(scratch *Matrix) *Matrix {
 	if w := m.weights; w != nil {

@@ -65,13 +65,5 @@ func (p *Params) Tensors() map[string]Matrix {
 	return tensors
 }
 
-// Count returns the number of weights.
-func (p *Params) Count() (count int) {
-	for _, param := range p.list {
-		count += len(param.Data)
-	}
-	return count
-}
-
 // Changed must follow a direct write to Data, once a graph has used the parameter.
 func (p *Param) Changed() { p.weights.version++ }

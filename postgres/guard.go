@@ -53,26 +53,19 @@ func readSelect(sql string) (found mentions, err error) {
 		case *pg.LockingClause:
 			return fmt.Errorf("%w: it locks rows", ErrRefused)
 		case *pg.FuncCall:
-			found.functions = append(found.functions, lastName(node.GetFuncname()))
+			found.functions = append(found.functions, sqlparse.LastName(node.GetFuncname()))
 		case *pg.A_Indirection: // (x).f calls f(x)
 			for _, field := range node.GetIndirection() {
 				found.functions = append(found.functions, field.GetString_().GetSval())
 			}
 		case *pg.A_Expr:
-			found.operators = append(found.operators, lastName(node.GetName()))
+			found.operators = append(found.operators, sqlparse.LastName(node.GetName()))
 		case *pg.RangeVar:
 			found.relations = append(found.relations, node.GetRelname())
 		}
 		return nil
 	})
 	return found, err
-}
-
-func lastName(parts []*pg.Node) string {
-	if len(parts) == 0 {
-		return ""
-	}
-	return parts[len(parts)-1].GetString_().GetSval()
 }
 
 // vet returns an error unless sql is one SELECT that calls nothing volatile, but for allowed.

@@ -44,8 +44,8 @@ func OpenAppender(path string, visit func(Query) error) (*Appender, error) {
 }
 
 func (a *Appender) open() (err error) {
-	if info, err := os.Stat(a.path); err == nil && !info.Mode().IsRegular() {
-		return textfile.Named(a.path, errors.New("not a regular file"))
+	if err := outfile.RefuseSpecial(a.path); err != nil {
+		return textfile.Named(a.path, err)
 	}
 	if a.file, err = os.OpenFile(a.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
 		return textfile.Named(a.path, err)

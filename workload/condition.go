@@ -96,7 +96,7 @@ func condition(node *pg.Node) *Condition {
 }
 
 func comparison(e *pg.A_Expr) *Condition {
-	c := &Condition{Operator: lastName(e.GetName()), Column: reference(e.GetLexpr()), Other: reference(e.GetRexpr())}
+	c := &Condition{Operator: sqlparse.LastName(e.GetName()), Column: reference(e.GetLexpr()), Other: reference(e.GetRexpr())}
 	operand, plain := e.GetRexpr(), e.GetKind() == pg.A_Expr_Kind_AEXPR_OP
 	if plain && c.Column.Name == "" && mirrored(c.Operator) != Unknown {
 		c.Operator, c.Column, c.Other, operand = mirrored(c.Operator), c.Other, Reference{}, e.GetLexpr()
@@ -138,11 +138,9 @@ func castOf(node *pg.Node) string {
 	case cast.GetArg().GetTypeCast() != nil, cast.GetTypeName().GetTypmods() != nil && cast.GetArg().GetAConst() == nil:
 		return Unknown
 	default:
-		return lastName(cast.GetTypeName().GetNames())
+		return sqlparse.LastName(cast.GetTypeName().GetNames())
 	}
 }
-
-func lastName(names []*pg.Node) string { return names[len(names)-1].GetString_().GetSval() }
 
 // reference returns the column that node is, or the zero Reference.
 func reference(node *pg.Node) (r Reference) {

@@ -53,13 +53,21 @@ func WriteText(path string, text []byte) error {
 	return WriteBytes(path, packed)
 }
 
+// RefuseSpecial returns an error if path is a folder, a device or a pipe.
+func RefuseSpecial(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("not a regular file")
+	}
+	return nil
+}
+
 func open(path string) (*renameio.PendingFile, error) {
 	// A rename would replace a link or a device instead of writing to it.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file")
+	if err := RefuseSpecial(path); err != nil {
+		return nil, err
 	}
 	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
 		renameio.WithPermissions(0o600), renameio.WithExistingPermissions())

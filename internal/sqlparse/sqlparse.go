@@ -28,6 +28,14 @@ func Parse(sql string) (*pg.ParseResult, error) {
 	return pg.Parse(sql)
 }
 
+// LastName returns a qualified name without its schema, or "" for no name.
+func LastName(parts []*pg.Node) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return parts[len(parts)-1].GetString_().GetSval()
+}
+
 func tooDeep(tokens []*pg.ScanToken) bool {
 	// In each open bracket: the depth at which a list's elements start, and that reached so far.
 	type level struct{ list, depth int }
