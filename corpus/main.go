@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -124,7 +125,7 @@ func (r recipe) generate(ctx context.Context, server *sandbox.Server, phase int)
 	if err != nil {
 		return nil, err
 	}
-	return querygen.Generate(ctx, schema, querygen.Mixed, r.queries/len(r.indexes), uint64(100*int(r.seed)+10*r.copies+phase))
+	return querygen.Generate(ctx, schema, cmp.Or(r.style, querygen.Mixed), r.queries/len(r.indexes), uint64(100*int(r.seed)+10*r.copies+phase))
 }
 
 func parameters(settings map[string]string) string {

@@ -3,6 +3,7 @@ package main
 import (
 	"time"
 
+	"github.com/dacewdm/dacewdm/postgres/querygen"
 	"github.com/dacewdm/dacewdm/postgres/sandbox"
 )
 
@@ -15,6 +16,7 @@ type recipe struct {
 	rows    int
 	major   int
 	queries int
+	style   querygen.Style // empty for the mixed one
 	timeout time.Duration
 	indexes []sandbox.Indexes // in the order that they are added
 }
@@ -65,6 +67,11 @@ var recipes = []recipe{
 	{name: "forum-250k", seed: 25, rows: 250_000, major: 18, queries: 1000, timeout: short, indexes: wellTuned},
 
 	{name: "travel-x8", folder: "travel", copies: 8, major: 13, queries: 400, timeout: long, indexes: wellTuned},
+
+	{name: "chain-150k", seed: 31, rows: 150_000, major: 18, queries: 800, style: querygen.Analytic, timeout: short, indexes: wellTuned},
+	{name: "star-200k", seed: 32, rows: 200_000, major: 13, queries: 600, style: querygen.Analytic, timeout: short, indexes: indexed},
+	{name: "web-120k", seed: 33, rows: 120_000, major: 15, queries: 600, style: querygen.Analytic, timeout: short, indexes: wellTuned},
+	{name: "chain-2m", seed: 34, rows: 2_000_000, major: 13, queries: 300, style: querygen.Analytic, timeout: long, indexes: indexed},
 }
 
 // sessions are the settings that a database's queries are spread over. The

@@ -41,7 +41,7 @@ func generate(t *testing.T, dsn string, style querygen.Style, count int, seed ui
 
 func TestGeneratedQueriesRunOnAnAwkwardSchema(t *testing.T) {
 	dsn := testkit.Database(t, testkit.SQL(awkward))
-	queries, admin := generate(t, dsn, querygen.Mixed, 600, 1), testkit.Admin(t, dsn)
+	queries, admin := append(generate(t, dsn, querygen.Mixed, 600, 1), generate(t, dsn, querygen.Analytic, 200, 1)...), testkit.Admin(t, dsn)
 	for _, sql := range queries {
 		if _, err := admin.Exec(t.Context(), "EXPLAIN "+sql); err != nil {
 			t.Errorf("%v: %s", err, sql)
@@ -49,7 +49,7 @@ func TestGeneratedQueriesRunOnAnAwkwardSchema(t *testing.T) {
 	}
 	for _, construct := range []string{
 		" BETWEEN ", ` IN \(.?\d`, " LIKE ", " IS NULL", " OR ", "GROUP BY", "HAVING", "ORDER BY", "LIMIT", "SELECT DISTINCT", " OVER ",
-		"NOT EXISTS", ` IN \(SELECT`, "^WITH ", " UNION ", " EXCEPT ", "LEFT JOIN", ` t7 ON `,
+		"NOT EXISTS", ` IN \(SELECT`, "^WITH ", " UNION ", " EXCEPT ", "LEFT JOIN", "CASE WHEN", "NOT IN", ` t7 ON `,
 		`JOIN categories t\d ON t\d.id = t\d.category_id`, // an inferred key
 		`ON t\d.category_id = t\d.category_id`,            // many to many
 		`ON t\d.order_id = t\d.id AND t\d.day = t\d.day`,  // a composite key, to a partitioned table

@@ -19,6 +19,8 @@ const (
 	Mixed Style = "mixed"
 	// MSCN has count(*) over 0 to 4 inner joins, with =, < and > on numbers.
 	MSCN Style = "mscn"
+	// Analytic has reports: arithmetic over wide scans, and subqueries that aggregate.
+	Analytic Style = "analytic"
 )
 
 // MaxQueries is the most that one call to [Generate] returns.
@@ -30,8 +32,8 @@ const maxRepeats = 10_000
 // Generate returns count distinct queries. The same data, style and seed give the
 // same queries, and a larger count only adds to them.
 func Generate(ctx context.Context, schema *postgres.Schema, style Style, count int, seed uint64) ([]postgres.Statement, error) {
-	if style != Mixed && style != MSCN {
-		return nil, fmt.Errorf("unknown query style %q: choose %s or %s", style, Mixed, MSCN)
+	if style != Mixed && style != MSCN && style != Analytic {
+		return nil, fmt.Errorf("unknown query style %q: choose %s, %s or %s", style, Mixed, MSCN, Analytic)
 	}
 	if count > MaxQueries {
 		return nil, fmt.Errorf("cannot generate %d queries: the limit is %d", count, MaxQueries)

@@ -27,6 +27,9 @@ var shapes = []shape{
 }
 
 func (g *generator) query(style Style) string {
+	if style == Analytic {
+		return g.analytic()
+	}
 	if style == MSCN {
 		return g.count(g.filteredJoin(g.weighted(2, 3, 3, 2, 1), MSCN))
 	}
