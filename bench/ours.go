@@ -99,7 +99,7 @@ func (r realPlans) base(ctx context.Context, base wdm.Base, params *nn.Params) (
 	}
 	var inputs []wdm.Input
 	for _, q := range queries {
-		inputs = append(inputs, model.Prepare(q))
+		inputs = append(inputs, model.Prepare(q, nil))
 	}
 	widths := append([]int{model.Recipe().Width}, model.Recipe().Hidden...)
 	hidden, last := nn.NewMLP(params, "hidden", widths...), nn.NewLinear(params, "last", widths[len(widths)-1], 1)

@@ -8,10 +8,12 @@
 package catalog
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 
@@ -26,7 +28,7 @@ import (
 const Version = 1
 
 // MaxBytes is the size of the largest catalog that [Read] opens, once decompressed.
-const MaxBytes = 1 << 30
+const MaxBytes = 256 << 20
 
 // BitmapBits is the size of a table's uniform sample.
 const BitmapBits = 1000
@@ -162,23 +164,25 @@ func (c *Catalog) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	compress, err := textfile.CompressorFor(".zst")
-	if err != nil {
-		return err
+	if len(text) > MaxBytes {
+		return fmt.Errorf("the catalog would be larger than the limit of %d MiB: sample fewer rows", MaxBytes>>20)
 	}
-	packed, err := compress(text)
-	if err != nil {
-		return err
-	}
-	return outfile.WriteBytes(path, packed)
+	return outfile.Write(path, func(file *os.File) error {
+		packed, err := textfile.Compress(file, ".zst")
+		if err == nil {
+			_, err = packed.Write(text)
+			err = cmp.Or(err, packed.Close())
+		}
+		return textfile.Named(path, err)
+	})
 }
 
 // Read opens a catalog's file.
 func Read(path string) (c *Catalog, err error) {
 	err = textfile.Use(path, func(r io.Reader) error {
-		text, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
-		if len(text) > MaxBytes {
-			return fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20)
+		text, err := textfile.ReadUpTo(r, MaxBytes)
+		if errors.Is(err, textfile.ErrTooLarge) {
+			return err
 		}
 		var stored contents
 		if err != nil || json.Unmarshal(text, &stored.header) != nil || stored.Format != format {

@@ -65,16 +65,23 @@ type part struct {
 
 // Estimate tests the plan's filters on the samples, and estimates the rows of each sub-plan that
 // is an inner join of filtered tables. A predicate that it cannot evaluate makes those unknown.
-func (c *Catalog) Estimate(p *plan.Plan, s *workload.Structure) *Estimates {
+// It reuses the memory of out, which may be nil.
+func (c *Catalog) Estimate(p *plan.Plan, s *workload.Structure, out *Estimates) *Estimates {
 	e := c.estimators.Get()
 	defer c.estimators.Put(e)
 	e.plan, e.structure = p, s
 	e.truths.reset()
-	out := &Estimates{make([]Sample, len(s.Tables)), make([]Rows, len(p.Nodes))}
+	if out == nil {
+		out = &Estimates{}
+	}
+	out.Samples, out.Nodes = append(out.Samples[:0], make([]Sample, len(s.Tables))...), append(out.Nodes[:0], make([]Rows, len(p.Nodes))...)
 	e.findParts()
 	e.scans = slices.Grow(e.scans[:0], len(s.Tables))[:min(len(s.Tables), maxScans)]
 	for i := range e.scans {
 		e.filter(i, &out.Samples[i])
+	}
+	if !slices.ContainsFunc(e.scans, func(s scan) bool { return s.known }) {
+		return out
 	}
 	e.joins.reset(c, e.scans, s.Joins)
 	for i := range slices.Backward(p.Nodes) {
@@ -149,8 +156,8 @@ func (e *estimator) lookUpShare(i int, sample *Sample) {
 	}
 	share, known := e.scans[i].Shares[ShareKey(tests)]
 	sample.Known, sample.Share = known, float64(share)
-	for bit := range min(int(math.Round(sample.Share*BitmapBits)), BitmapBits) {
-		sample.Bitmap[bit/64] |= 1 << (bit % 64)
+	for word, bits := 0, min(int(math.Round(sample.Share*BitmapBits)), BitmapBits); bits > 0; word, bits = word+1, bits-64 {
+		sample.Bitmap[word] = 1<<min(bits, 64) - 1
 	}
 }
 

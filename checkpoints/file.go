@@ -27,7 +27,7 @@ import (
 const Version = 1
 
 // MaxBytes is the size of the largest file that [Read] opens.
-const MaxBytes = 1 << 30
+const MaxBytes = 256 << 20
 
 const format = "dacewdm"
 
@@ -153,15 +153,20 @@ func (f *File) Write(path string) error {
 	if err != nil {
 		return err
 	}
+	if len(data) > MaxBytes { // nothing could read it back
+		return fmt.Errorf("%s would be %w of %d MiB", path, textfile.ErrTooLarge, MaxBytes>>20)
+	}
 	return outfile.WriteBytes(path, data)
 }
 
 // Read opens the file at path.
 func Read(path string) (*File, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > MaxBytes {
-		return nil, textfile.Named(path, fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20))
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, textfile.Named(path, err)
 	}
-	data, err := os.ReadFile(path)
+	defer file.Close()
+	data, err := textfile.ReadUpTo(file, MaxBytes)
 	if err != nil {
 		return nil, textfile.Named(path, err)
 	}

@@ -36,7 +36,7 @@ func convertPlans(name string, paths []string) (queries int, err error) {
 			}
 			for _, row := range rows[1:] {
 				queries++
-				if err := encoder.Encode(workload.Record{ID: workload.NewID(name + "-" + row[id]), Plan: json.RawMessage(row[plan])}); err != nil {
+				if err := encoder.Encode(workload.Record{Header: workload.Header{ID: workload.NewID(name + "-" + row[id])}, Plan: json.RawMessage(row[plan])}); err != nil {
 					return err
 				}
 			}

@@ -13,7 +13,8 @@ type tally struct {
 
 func (t *tally) tests() float64 { return t.equal + t.unequal + t.ranges + t.likes + t.nulls }
 
-func (t *tally) add(condition string) {
+// add takes no column of the alias own for a reference.
+func (t *tally) add(condition, own string) {
 	start := 0
 	for i := 0; i < len(condition); i++ {
 		switch c := condition[i]; c {
@@ -25,13 +26,16 @@ func (t *tally) add(condition string) {
 			i += length + 1
 			start = i + 1
 		case ' ', '(', ')', ':':
-			t.addWord(condition[start:i], start > 0 && condition[start-1] == ':')
+			t.addWord(condition[start:i], start > 0 && condition[start-1] == ':', own)
 			start = i + 1
 		}
 	}
 }
 
-func (t *tally) addWord(word string, isType bool) {
+func (t *tally) addWord(word string, isType bool, own string) {
+	if word == "" {
+		return
+	}
 	if isType {
 		switch strings.TrimSuffix(word, "[]") {
 		case "text", "bpchar":
@@ -59,7 +63,7 @@ func (t *tally) addWord(word string, isType bool) {
 	case "SubPlan":
 		t.subplans++
 	default:
-		if strings.Contains(word, ".") && word[0] > '9' { // not a number
+		if alias, _, qualified := strings.Cut(word, "."); qualified && alias != own && word[0] > '9' { // not a number
 			t.references, t.reference = t.references+1, word
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/dacewdm/dacewdm/checkpoints"
-	"github.com/dacewdm/dacewdm/fitted"
 	"github.com/dacewdm/dacewdm/internal/parallel"
 	"github.com/dacewdm/dacewdm/internal/textfile"
 	"github.com/dacewdm/dacewdm/nn"
@@ -97,11 +96,19 @@ func (d *DACE) Tensors() map[string]nn.Matrix {
 func (d *DACE) Identity() string { return d.identity() }
 
 func (d *DACE) digest() string {
-	hash := sha256.New()
+	var weights []nn.Matrix
 	for _, param := range d.params.List() {
-		_ = binary.Write(hash, binary.LittleEndian, param.Data) // a hash takes any bytes
+		weights = append(weights, param.Matrix)
 	}
-	return fmt.Sprintf("dace-%x", hash.Sum(nil)[:8])
+	return "dace-" + digestOf(weights...)
+}
+
+func digestOf(matrices ...nn.Matrix) string {
+	hash := sha256.New()
+	for _, m := range matrices {
+		_ = binary.Write(hash, binary.LittleEndian, m.Data) // a hash takes any bytes
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
 
 // Width returns 64, the width of h2.
@@ -109,30 +116,22 @@ func (d *DACE) Width() int { return h2Width }
 
 // Encode implements [Encoder]. It never fails.
 func (d *DACE) Encode(plans []*plan.Plan, scope plan.Scope, into *Encoding) error {
-	d.encode(plans, scope, into)
-	return nil
-}
-
-func (d *DACE) encode(plans []*plan.Plan, scope plan.Scope, into *Encoding) {
-	into.H2.Cols, into.Fitted.Cols, into.LogMillis = h2Width, fitted.Outputs, into.LogMillis[:0]
-	into.H2.Resize(0)
-	into.Fitted.Resize(0)
+	into.reset()
 	s := d.sessions.Get()
 	defer d.sessions.Put(s)
 	for batch := range slices.Chunk(plans, batchSize) {
 		s.encode(batch, scope, into)
 	}
+	return nil
 }
 
 // Predict returns each plan's latency in ms, on a machine like those of the pre-training.
 func (d *DACE) Predict(plans ...*plan.Plan) []float64 {
 	millis := make([]float64, len(plans))
-	parallel.Chunks(len(plans), 4*batchSize, func(start, end int) {
-		var encoding Encoding
-		d.encode(plans[start:end], plan.AllNodes, &encoding)
-		for i, logMillis := range encoding.LogMillis {
-			millis[start+i] = Millis(logMillis)
-		}
+	parallel.Chunks(len(plans), batchSize, func(start, end int) {
+		s := d.sessions.Get()
+		defer d.sessions.Put(s)
+		s.predict(plans[start:end], millis[start:end])
 	})
 	return millis
 }

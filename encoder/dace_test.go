@@ -96,15 +96,11 @@ func TestPaperFormIsEquations5And6(t *testing.T) {
 func TestRedactionChangesNoFeature(t *testing.T) {
 	dace := testkit.Must(encoder.Load(checkpoints.DACE))
 	for line := range strings.Lines(string(testkit.Must(textfile.ReadAll(testkit.Path("datasets/example/example-test.jsonl.zst"))))) {
-		var record struct{ Plan any }
+		var record workload.Record
 		testkit.Check(t, json.Unmarshal([]byte(line), &record))
-		h2 := func() []float32 {
-			p, _, err := plan.Parse(testkit.Must(json.Marshal(record.Plan)))
-			testkit.Check(t, err)
-			return encode(dace, plan.AllNodes, p).H2.Data
-		}
+		h2 := func() []float32 { return encode(dace, plan.AllNodes, testkit.Must(record.Parse()).Plan).H2.Data }
 		before := h2()
-		if workload.Redact(record.Plan); !slices.Equal(before, h2()) {
+		if testkit.Check(t, record.Redact()); !slices.Equal(before, h2()) {
 			t.Fatalf("redaction changes the vectors of %.200s", line)
 		}
 	}

@@ -26,10 +26,9 @@ type Encoding struct {
 	// H2 has a row for each sub-plan in scope, plan after plan.
 	H2 nn.Matrix
 
-	// An encoder that can predict by itself also fills these in the scope [plan.AllNodes], and a
-	// joined model starts from them. Any other leaves them empty.
-	LogMillis []float32 // for each plan
-	Fitted    nn.Matrix // for each node, the outputs that package fitted takes
+	// An encoder that can predict by itself also fills one of these, and a joined model starts from it.
+	Fitted    nn.Matrix // in the scope [plan.AllNodes]: for each node, the outputs that package fitted takes
+	LogMillis []float32 // in any scope: for each plan
 }
 
 // maxMillis is about thirty years.

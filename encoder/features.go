@@ -38,23 +38,30 @@ func (f *planFacts) gather(p *plan.Plan) {
 	}
 	clear(f.scans)
 	clear(f.keys)
+	only, aliases := "", 0
 	for i := range p.Nodes {
 		if table := p.Nodes[i].Relation; table != "" {
 			f.scans[table]++
 		}
+		if alias := p.Nodes[i].Alias; alias != "" {
+			if only, aliases = alias, aliases+1; aliases > 1 {
+				only = ""
+			}
+		}
 	}
 	for i := len(p.Nodes) - 1; i >= 0; i-- {
 		node, facts := &p.Nodes[i], &f.nodes[i]
-		facts.filter.add(node.Filter)
-		facts.filter.add(node.JoinFilter)
-		facts.lookup.add(node.IndexCond)
-		facts.join.add(node.JoinCond)
+		own := f.ownAlias(i, only)
+		facts.filter.add(node.Filter, own)
+		facts.filter.add(node.JoinFilter, own)
+		facts.lookup.add(node.IndexCond, own)
+		facts.join.add(node.JoinCond, own)
 		facts.filters += facts.filter.tests()
 		facts.constants += facts.filter.equal + max(facts.lookup.equal-facts.lookup.references, 0)
 		facts.wideJoins += indicator(facts.lookup.references > 1 || facts.join.equal > 1 || node.JoinFilter != "" && facts.filter.equal > 0)
 		f.keys[facts.key()]++
 		facts.joins += indicator(node.Kind.IsJoin())
-		facts.openJoins += indicator(node.Kind.IsJoin() && !node.InnerUnique)
+		facts.openJoins += indicator(p.Multiplies(i))
 		facts.repeatedScans += indicator(f.scans[node.Relation] > 1)
 		if node.Parent != fitted.None {
 			parent := &f.nodes[node.Parent]
@@ -66,6 +73,18 @@ func (f *planFacts) gather(p *plan.Plan) {
 			parent.repeatedScans += facts.repeatedScans
 		}
 	}
+}
+
+// ownAlias is that of the columns which only VERBOSE qualifies: those of the table that node i scans, or else of the plan's only one.
+func (f *planFacts) ownAlias(i int, only string) string {
+	for up := 0; up < 8 && isBitmap(f.node(i).Kind); up++ {
+		i = f.node(i).Parent
+	}
+	return cmp.Or(f.node(i).Alias, only)
+}
+
+func isBitmap(kind plan.Kind) bool {
+	return kind == plan.BitmapIndexScan || kind == plan.BitmapAnd || kind == plan.BitmapOr
 }
 
 // key names a column that the node joins on, if there is one.
@@ -96,7 +115,7 @@ func (f *planFacts) attributes(w *writer, i int) {
 	node := f.node(i)
 	w.flags(i == 0, node.Role == plan.Inner, node.Role == plan.InitPlan, node.Role == plan.SubPlan,
 		node.JoinType == "Left" || node.JoinType == "Full", strings.HasPrefix(node.JoinType, "Right"),
-		strings.HasSuffix(node.JoinType, "Semi"), strings.HasSuffix(node.JoinType, "Anti"), node.InnerUnique,
+		strings.HasSuffix(node.JoinType, "Semi"), strings.HasSuffix(node.JoinType, "Anti"), f.plan.Multiplies(i),
 		node.Strategy == "Hashed" || node.Strategy == "Mixed", node.Strategy == "Sorted", node.PartialMode == "Finalize",
 		node.ParallelAware, f.expected[i].Workers > 0, strings.HasSuffix(node.Index, "_pkey"), f.scans[node.Relation] > 1)
 }
@@ -131,7 +150,7 @@ func (f *planFacts) neighbours(w *writer, i int) {
 	w.flags(parent.Kind == plan.NestedLoop, parent.Kind == plan.HashJoin, parent.Kind == plan.MergeJoin,
 		parent.Kind == plan.Hash, parent.Kind == plan.Sort, parent.Kind == plan.Aggregate, parent.Kind.IsGather(),
 		parent.Kind == plan.Limit, parent.Kind == plan.Memoize, parent.Kind == plan.Materialize,
-		parent.InnerUnique, parent.JoinType == "Semi" || parent.JoinType == "Anti",
+		f.plan.Multiplies(node.Parent), parent.JoinType == "Semi" || parent.JoinType == "Anti",
 		outer == plan.SeqScan, isIndexScan(outer), outer.IsJoin(), outer == plan.Sort,
 		isIndexScan(inner), inner == plan.Memoize, inner == plan.Materialize)
 

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dacewdm/dacewdm/fitted"
 	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/plan"
 )
@@ -32,7 +31,6 @@ func (f Form) Features() int {
 type Input struct {
 	plan     *plan.Plan
 	features nn.Matrix
-	formula  fitted.Formula
 }
 
 // Featurizer computes Inputs. It is not safe for concurrent use.
@@ -55,7 +53,6 @@ func (f *Featurizer) Fill(in *Input, p *plan.Plan) {
 		return
 	}
 	f.facts.gather(p)
-	in.formula.Set(p, f.facts.expected)
 	for i := range p.Nodes {
 		row, slot := in.features.Row(i), plan.Unknown
 		if kind := p.Nodes[i].Kind; f.config.Kinds>>kind&1 == 1 {

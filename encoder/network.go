@@ -71,8 +71,6 @@ func (n *Network) Fitted(h2 nn.Value) nn.Value { return n.fitted.forward(h2, nn.
 
 // Batch is the network's input.
 type Batch struct {
-	Formulas []*fitted.Formula
-
 	nodes    nn.Matrix
 	subplans []nn.Span
 }
@@ -83,7 +81,7 @@ func (n *Network) NewBatch() *Batch { return &Batch{nodes: nn.Matrix{Cols: n.for
 // Reset empties the batch.
 func (b *Batch) Reset() {
 	b.nodes.Resize(0)
-	b.subplans, b.Formulas = b.subplans[:0], b.Formulas[:0]
+	b.subplans = b.subplans[:0]
 }
 
 // Add appends a plan, and asks for the sub-plans in scope.
@@ -93,5 +91,4 @@ func (b *Batch) Add(in *Input, scope plan.Scope) {
 	for i := range in.plan.In(scope) {
 		b.subplans = append(b.subplans, nn.Span{Start: first + i, End: first + in.plan.Nodes[i].End})
 	}
-	b.Formulas = append(b.Formulas, &in.formula)
 }

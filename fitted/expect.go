@@ -114,7 +114,7 @@ func demandOn(p *plan.Plan, expected []Expectation, i int) demand {
 	switch {
 	case node.Role == plan.InitPlan, node.Role == plan.SubPlan && isHashed(parent, node.SubplanName):
 		return demand{source: origin, uncertain: rescanned, origin: i}
-	case node.Role == plan.SubPlan && outerRan:
+	case node.Role == plan.SubPlan && outerRan && !testsMatches(parent, node.SubplanName):
 		return demand{source: above.Outer, perRow: true, uncertain: true, origin: i}
 	case node.Role == plan.SubPlan:
 		return demand{source: node.Parent, perRow: true, uncertain: true, origin: i}
@@ -145,6 +145,11 @@ func blocks(node *plan.Node) bool {
 	default:
 		return false
 	}
+}
+
+// testsMatches reports whether a join calls the sub-plan only for the pairs of rows that its keys match.
+func testsMatches(parent *plan.Node, subplan string) bool {
+	return (parent.Kind == plan.HashJoin || parent.Kind == plan.MergeJoin) && !strings.Contains(parent.JoinCond, subplan+")")
 }
 
 func isHashed(parent *plan.Node, subplan string) bool {

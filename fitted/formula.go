@@ -11,6 +11,8 @@ package fitted
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/dacewdm/dacewdm/plan"
 )
@@ -53,9 +55,14 @@ type term struct {
 	cost          float64 // of one run
 }
 
+var expectations = sync.Pool{New: func() any { return new([]Expectation) }}
+
 // Set makes f the formula of p, and reuses its memory.
-func (f *Formula) Set(p *plan.Plan, expected []Expectation) {
-	f.nodes = f.nodes[:0]
+func (f *Formula) Set(p *plan.Plan) {
+	scratch := expectations.Get().(*[]Expectation)
+	defer expectations.Put(scratch)
+	expected := Expect(p, *scratch)
+	f.nodes, *scratch = slices.Grow(f.nodes[:0], len(p.Nodes)), expected
 	for i := range p.Nodes {
 		node, e := &p.Nodes[i], &expected[i]
 		t := term{
@@ -82,7 +89,7 @@ func (f *Formula) Set(p *plan.Plan, expected []Expectation) {
 // New returns the formula of p.
 func New(p *plan.Plan) *Formula {
 	var f Formula
-	f.Set(p, Expect(p, nil))
+	f.Set(p)
 	return &f
 }
 

@@ -22,27 +22,36 @@ func Latency(m *plan.Measured) nn.Target {
 	return nn.Between(m.Millis, m.Millis, 1)
 }
 
+// Loops returns how often one process ran each measured node. Under a Gather, EXPLAIN counts those of all the processes.
+func Loops(p *plan.Plan, m *plan.Measured) []float64 {
+	processes, loops := make([]float64, len(m.Nodes)), make([]float64, len(m.Nodes))
+	for i, actual := range m.Nodes {
+		switch node := &p.Nodes[i]; {
+		case node.Parent == None:
+			processes[i] = 1
+		case p.Nodes[node.Parent].Kind.IsGather() && node.Role.IsInput():
+			processes[i] = max(actual.Loops/max(m.Nodes[node.Parent].Loops, 1), 1)
+		default:
+			processes[i] = processes[node.Parent]
+		}
+		loops[i] = actual.Loops / processes[i]
+	}
+	return loops
+}
+
 // Targets returns a target for each element of the head's result, with no weight where nothing was measured.
 func Targets(p *plan.Plan, m *plan.Measured, w Weights) []nn.Target {
 	targets := make([]nn.Target, len(p.Nodes)*Results)
-	processes := make([]float64, len(m.Nodes))
 	borrowed := make([]float64, len(m.Nodes)) // the time of the InitPlans that the node may have pulled from
 	expected := Expect(p, nil)
-	for i, actual := range m.Nodes {
-		node := &p.Nodes[i]
-		if node.Parent == None {
-			processes[i] = 1
-		} else {
-			processes[i], borrowed[i] = processes[node.Parent], borrowed[node.Parent]
-			if p.Nodes[node.Parent].Kind.IsGather() && node.Role.IsInput() {
-				processes[i] = max(actual.Loops/max(m.Nodes[node.Parent].Loops, 1), 1)
-			}
-			borrowed[i] += initPlansBefore(p, m, i)
+	for i, loops := range Loops(p, m) {
+		node, actual := &p.Nodes[i], m.Nodes[i]
+		if node.Parent != None {
+			borrowed[i] = borrowed[node.Parent] + initPlansBefore(p, m, i)
 		}
-		if actual.Loops == 0 {
+		if loops == 0 {
 			continue
 		}
-		loops := actual.Loops / processes[i]
 		// An InitPlan's time shows inside the node that pulls from it, but is no part of that sub-plan.
 		if actual.Timed && borrowed[i] <= 0.1*actual.Millis*loops {
 			const rounding = plan.MinMillis / 2

@@ -47,25 +47,29 @@ type op struct {
 func (o *op) Forward(out *nn.Matrix, in []*nn.Matrix) {
 	out.Resize(in[0].Rows)
 	o.states = slices.Grow(o.states[:0], out.Rows)[:out.Rows]
-	clear(o.states)
-	for i := range o.states {
-		for k, x := range in[0].Row(i) {
-			shrink := 1 / math.Sqrt(1+float64(x)*float64(x)/(bound*bound))
-			o.states[i].output[k], o.states[i].slope[k] = float64(x)*shrink, shrink*shrink*shrink
-		}
-	}
 	at := 0
 	for _, f := range *o.formulas {
 		states := o.states[at:][:f.Len()]
-		f.correctRows(states)
-		f.countRuns(states)
-		f.sumTimes(states)
+		f.solve(states, in[0].Data[at*Outputs:])
 		for i := range states {
 			row := out.Row(at + i)
 			row[LogMillis], row[LogRows] = float32(math.Log(states[i].total)), float32(f.rowsOut(states, i))
 		}
 		at += f.Len()
 	}
+}
+
+func (f *Formula) solve(s []state, outputs []float32) {
+	clear(s)
+	for i := range s {
+		for k, x := range outputs[i*Outputs:][:Outputs] {
+			shrink := 1 / math.Sqrt(1+float64(x)*float64(x)*(1.0/(bound*bound)))
+			s[i].output[k], s[i].slope[k] = float64(x)*shrink, shrink*shrink*shrink
+		}
+	}
+	f.correctRows(s)
+	f.countRuns(s)
+	f.sumTimes(s)
 }
 
 func (f *Formula) rowsOut(s []state, i int) float64 {
@@ -150,14 +154,18 @@ func (o *op) Backward(grads []*nn.Matrix, outGrad, _ *nn.Matrix, _ []*nn.Matrix)
 	at := 0
 	for _, f := range *o.formulas {
 		states := o.states[at:][:f.Len()]
-		f.backTimes(states, outGrad.Data[at*Results:])
-		f.backRuns(states)
-		f.backRows(states)
+		f.back(states, outGrad.Data[at*Results:])
 		for i := range states {
 			f.backOutputs(states, i, grads[0].Row(at+i))
 		}
 		at += f.Len()
 	}
+}
+
+func (f *Formula) back(s []state, outGrad []float32) {
+	f.backTimes(s, outGrad)
+	f.backRuns(s)
+	f.backRows(s)
 }
 
 func (s *state) addRowsGradient(d float64) {
@@ -207,19 +215,25 @@ func (f *Formula) backRows(s []state) {
 	}
 }
 
-func (f *Formula) backOutputs(s []state, i int, grad []float32) {
+func (f *Formula) correctionGradients(s []state, i int) (rows, runs float64) {
 	t, node := &f.nodes[i], &s[i]
+	if rows = node.dLookUp; t.correctable {
+		rows += node.dCorrection
+	}
+	if t.uncertain && (t.share == 0 || node.stopsEarly) {
+		runs = node.dRuns
+	}
+	return rows, runs
+}
+
+func (f *Formula) backOutputs(s []state, i int, grad []float32) {
+	node := &s[i]
 	var d [Outputs]float64
 	for k := range d {
 		d[k] = node.dTotal * node.time[k]
 	}
 	d[Setup] = s[0].dTotal * node.time[Setup]
-	if d[RowCorrection] = node.dLookUp; t.correctable {
-		d[RowCorrection] += node.dCorrection
-	}
-	if t.uncertain && (t.share == 0 || node.stopsEarly) {
-		d[RunCorrection] = node.dRuns
-	}
+	d[RowCorrection], d[RunCorrection] = f.correctionGradients(s, i)
 	for k := range grad {
 		if grad[k] = 0; math.Abs(d[k]) > 1e-12 { // smaller ones would become denormal, which is slow
 			grad[k] = float32(d[k] * node.slope[k])

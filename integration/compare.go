@@ -3,7 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"strings"
 
 	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/plan"
@@ -19,9 +19,6 @@ type Predictor interface {
 type infallible func(...*plan.Plan) []float64
 
 func (f infallible) Predict(plans ...*plan.Plan) ([]float64, error) { return f(plans...), nil }
-
-// Pretrained returns the encoder as a predictor, with no training on any workload.
-func Pretrained(dace *encoder.DACE) Predictor { return infallible(dace.Predict) }
 
 // Contender is one of the estimators in a comparison.
 type Contender struct {
@@ -55,7 +52,10 @@ func Trained(o Options) Contender {
 		name = o.Base.Name()
 	}
 	if o.Encoder != nil {
-		name, identity = name+"+dace", identity+o.Encoder.Identity()
+		name, identity = name+"+"+family(o.Encoder), identity+o.Encoder.Identity()
+		if vectors, given := o.Encoder.(*encoder.Vectors); given {
+			identity += vectors.Digest()
+		}
 	}
 	if o.Catalog != nil {
 		identity += o.Catalog.Identity()
@@ -65,6 +65,12 @@ func Trained(o Options) Contender {
 		run.Seed, run.Progress = seed, progress
 		return Train(ctx, queries, run)
 	}}
+}
+
+// family is an encoder's identity without the digest or version that follows a hyphen.
+func family(e encoder.Encoder) string {
+	name, _, _ := strings.Cut(e.Identity(), "-")
+	return name
 }
 
 // Plain returns the options for the same base with no encoder, and with the head that it was published with.
@@ -83,14 +89,4 @@ func Evaluate(p Predictor, queries []workload.Query) (wdm.Evaluation, error) {
 		return wdm.Evaluation{}, err
 	}
 	return wdm.Evaluate(predicted, queries), nil
-}
-
-// Split draws n of the queries at random, and returns them and the rest. With
-// the same seed, a smaller draw is part of a larger one.
-func Split(queries []workload.Query, n int, seed uint64) (drawn, rest []workload.Query) {
-	shuffled := make([]workload.Query, len(queries))
-	for i, from := range rand.New(rand.NewPCG(seed, 3)).Perm(len(queries)) {
-		shuffled[i] = queries[from]
-	}
-	return shuffled[:n:n], shuffled[n:]
 }

@@ -1,11 +1,9 @@
 package integration
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/dacewdm/dacewdm/catalog"
 	"github.com/dacewdm/dacewdm/checkpoints"
@@ -26,11 +24,8 @@ func (m *Model) Save(path string) error {
 	if dace, ok := m.encoder.(*encoder.DACE); ok {
 		saved.DACE, tensors = new(dace.Config()), dace.Tensors()
 	}
-	for stage, params := range m.network.params {
-		if m.network.has(stage) {
-			maps.Copy(tensors, params.Tensors())
-		}
-	}
+	maps.Copy(tensors, m.estimator.tensors())
+	maps.Copy(tensors, m.reference.tensors())
 	file, err := checkpoints.New(checkpoints.Model, &saved, tensors)
 	if err != nil {
 		return err
@@ -45,9 +40,9 @@ type LoadOptions struct {
 	Encoder encoder.Encoder  // if it is not a DACE
 }
 
-// Load reads a saved model.
+// Load reads a saved model. Given an encoder's file or name, it returns that as [Pretrained] does.
 func Load(path string, o LoadOptions) (*Model, error) {
-	file, err := checkpoints.Read(path)
+	file, err := checkpoints.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -61,44 +56,70 @@ func Describe(file *checkpoints.File) (d Description, err error) {
 	return d, err
 }
 
-// FromFile returns the model in a model's file.
+// FromFile is [Load] on a file that was read.
 func FromFile(file *checkpoints.File, o LoadOptions) (*Model, error) {
 	if file.Kind != checkpoints.Model {
-		return nil, fmt.Errorf("the file holds an %s, not a model", file.Kind)
+		dace, err := encoder.FromFile(file)
+		if err != nil {
+			return nil, err
+		}
+		return Pretrained(dace), nil
 	}
 	m := &Model{}
 	c := &m.config
 	if err := file.DecodeConfig(c); err != nil {
 		return nil, err
 	}
-	if c.Head != Direct && (c.Head != Fitted || c.Schema == nil) {
-		return nil, checkpoints.Damaged(fmt.Errorf("unknown head %q", c.Head))
+	if c.Head != Direct && c.Head != Fitted || c.Calibrated && c.Schema == nil || c.EncoderWidth < 0 {
+		return nil, checkpoints.Damaged(errors.New("its configuration describes no model"))
 	}
 	if c.Catalog {
 		if m.catalog = o.Catalog; o.Catalog == nil {
 			return nil, ErrNeedsCatalog
 		}
 	}
-	base, err := findBase(c.Base, o.Base)
-	if err != nil {
+	var err error
+	if m.base, err = findBase(c.Base, o.Base); err != nil {
 		return nil, err
 	}
 	if m.encoder, err = findEncoder(c, file, o.Encoder); err != nil {
 		return nil, err
 	}
-	var gains [stages]Gains
-	for _, stage := range c.Stages {
-		if at := slices.Index(stageNames[:], stage.Name); at >= 0 {
-			gains[at] = stage.Gains
-		}
+	n, err := m.storedNetwork(file.Tensors)
+	if err == nil {
+		m.reference, err = storedReference(file.Tensors, c.EncoderWidth)
 	}
-	params := nn.StoredParams(file.Tensors)
-	n, err := newNetwork(c, base, gains, func() *nn.Params { return params })
-	if err := cmp.Or(err, params.Err()); err != nil {
+	if err != nil {
 		return nil, checkpoints.Damaged(err)
 	}
 	m.use(n)
 	return m, nil
+}
+
+// storedNetwork makes the stages that the model kept, over the tensors.
+func (m *Model) storedNetwork(tensors map[string]nn.Matrix) (n network, err error) {
+	if m.config.Calibrated {
+		n.calibration = newCalibration(&m.config, nn.StoredParams(tensors))
+		err = n.calibration.params.Err()
+	}
+	if err == nil && m.config.stage(networkStage).Seen > 0 {
+		if n.joined, err = newJoined(&m.config, m.base, nn.StoredParams(tensors)); err == nil {
+			err = n.joined.params.Err()
+		}
+	}
+	return n, err
+}
+
+// tensors returns the weights by name, without copying them.
+func (n network) tensors() map[string]nn.Matrix {
+	tensors := map[string]nn.Matrix{}
+	if n.calibration != nil {
+		maps.Copy(tensors, n.calibration.params.Tensors())
+	}
+	if n.joined != nil {
+		maps.Copy(tensors, n.joined.params.Tensors())
+	}
+	return tensors
 }
 
 func findBase(name string, given wdm.Base) (wdm.Base, error) {
@@ -108,24 +129,30 @@ func findBase(name string, given wdm.Base) (wdm.Base, error) {
 		}
 	}
 	if name != "" {
-		return nil, fmt.Errorf("the model's base %q is not built in", name)
+		return nil, fmt.Errorf("%w, %q", ErrOtherBase, name)
 	}
 	return nil, nil
 }
 
-// ErrOtherEncoder reports that a model is not given the encoder that it was trained with.
-var ErrOtherEncoder = errors.New("the model needs the encoder that it was trained with")
-
 func findEncoder(c *config, file *checkpoints.File, given encoder.Encoder) (encoder.Encoder, error) {
 	switch {
+	case given != nil && (given.Identity() != c.Encoder || given.Width() != c.EncoderWidth):
+		return nil, fmt.Errorf("%w, %s, and got %s", ErrOtherEncoder, describeEncoder(c.Encoder, c.EncoderWidth), describeEncoder(given.Identity(), given.Width()))
 	case c.DACE != nil:
 		dace, err := encoder.New(*c.DACE, file.Tensors)
 		return dace, checkpoints.Damaged(err)
 	case c.Encoder == "":
 		return nil, nil
-	case given == nil || given.Identity() != c.Encoder:
-		return nil, fmt.Errorf("%w, %q", ErrOtherEncoder, c.Encoder)
+	case given == nil:
+		return nil, fmt.Errorf("%w, %s", ErrOtherEncoder, describeEncoder(c.Encoder, c.EncoderWidth))
 	default:
 		return given, nil
 	}
+}
+
+func describeEncoder(identity string, width int) string {
+	if identity == "" {
+		return "none"
+	}
+	return fmt.Sprintf("%q of width %d", identity, width)
 }

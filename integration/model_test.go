@@ -32,9 +32,10 @@ import (
 )
 
 var (
-	dace     = testkit.Must(encoder.Load(checkpoints.DACE))
-	training = testkit.Must(datasets.Workload(datasets.ExampleTrain))
-	heldOut  = testkit.Must(datasets.Workload(datasets.ExampleTest))
+	background = context.Background()
+	dace       = testkit.Must(encoder.Load(checkpoints.DACE))
+	training   = testkit.Must(datasets.Workload(datasets.ExampleTrain))
+	heldOut    = testkit.Must(datasets.Workload(datasets.ExampleTest))
 )
 
 // shares is a catalog that knows only what share of an unfiltered table passes.
@@ -91,8 +92,8 @@ func TestBaseGradients(t *testing.T) {
 		config, params := testkit.Must(json.Marshal(base.Configure(queries, false))), nn.NewParams(1)
 		model := testkit.Must(base.Build(func(into any) error { return json.Unmarshal(config, into) }, params))
 		batch := model.NewBatch()
-		batch.Add(model.Prepare(queries[0]), plan.RootOnly)
-		batch.Add(model.Prepare(queries[1]), plan.AllNodes)
+		batch.Add(model.Prepare(queries[0], nil), plan.RootOnly)
+		batch.Add(model.Prepare(queries[1], nil), plan.AllNodes)
 		nntest.CheckGradient(t, params.List(), batch.Features)
 	}
 }

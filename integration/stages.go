@@ -5,156 +5,180 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/dacewdm/dacewdm/internal/parallel"
 	"github.com/dacewdm/dacewdm/nn"
 )
 
-// train fits each stage in turn, on the folds to choose its gain and then on all the queries.
-//
-// Where one fold is enough to choose by, training twice would double a long wait. That fold stops
-// early by its held-out queries, and becomes the model after a short last run on all.
-func (t *trainer) train(ctx context.Context, untrained *network) error {
-	single := t.Paper || len(t.examples) >= fewestForOneFold
-	folds := splitFolds(t.examples, single, t.Seed)
-	final := fold{network: untrained, train: nn.Range(len(t.examples))}
-	if len(folds) == 1 {
-		folds[0].network = untrained
-	} else if err := t.giveNetworks(folds); err != nil {
-		return err
-	}
-	meter := t.newMeter(untrained, len(folds))
-	for stage := range stages {
-		if !final.has(stage) {
-			continue
-		}
-		schedule := t.schedule(final.network, stage)
-		schedule.Progress = meter.tick(stage)
-		verdict, err := t.validate(ctx, folds, stage, &schedule)
-		if err != nil {
-			return err
-		}
-		if len(folds) == 1 {
-			schedule.Epochs, schedule.Rate = lastEpochs(schedule.Epochs), schedule.Rate/3
-		}
-		if final.gains[stage] = fullGains; verdict.Seen > 0 {
-			if err := t.fit(ctx, final, stage, schedule); err != nil {
-				return err
-			}
-		}
-		for _, f := range append(folds, final) {
-			f.gains[stage] = verdict.Gains
-		}
-		t.config.Stages = append(t.config.Stages, verdict)
-	}
-	if !final.has(networkStage) {
-		final.base = nil
-	}
-	return nil
+// stage is a step up in capacity: how to add it to an estimator, train it, and scale what it learned.
+type stage struct {
+	name     string
+	schedule nn.Schedule
+	work     int     // about how long an epoch takes
+	usual    float32 // the gain to use unless the held-out queries speak against it
+	split    bool    // new templates get a gain of their own
+
+	// begin gives m the stage unless it has it. It returns the network to train, and the weights in it that are the stage's.
+	begin func(m *estimator) (network, []*nn.Param, error)
+	// dial returns the function that sets the gains of a stage that is about to be trained.
+	dial func(m *estimator) func(Gains)
 }
 
-// schedule gives fewer passes, in larger batches, the more queries there are.
-func (t *trainer) schedule(n *network, stage int) nn.Schedule {
-	queries := float64(len(t.examples))
-	s := nn.Schedule{Seed: t.Seed, Threads: t.Threads, Batch: max(16, int(math.Sqrt(queries)))}
-	epochs := func(atHundred, power float64) int { return int(math.Ceil(atHundred * math.Pow(queries/100, -power))) }
-	switch {
-	case stage == calibrationStage:
-		s.Epochs, s.Rate, s.Prior = epochs(40, 0.3), 0.02, 1.5
-		if t.Encoder == nil { // it starts far from the truth
-			s.Prior /= 4
-		}
-		return s
-	case t.config.Head == Direct:
-		s.Epochs, s.Decay = epochs(50, 0.1), 0.5
-	default:
-		s.Epochs, s.Decay = epochs(30, 0.15), 0.5
+func (t *trainer) stages() (stages []stage) {
+	if t.config.Head == Fitted {
+		stages = append(stages, t.calibration())
 	}
-	s.Batch, s.Rate = min(s.Batch, n.recipe.Batch), n.recipe.Rate
+	if t.Base != nil || t.config.Head == Direct {
+		stages = append(stages, t.network())
+	}
+	return stages
+}
+
+// schedule has so many epochs at 100 queries, falling by a power of their number, and batches that grow with it.
+func (t *trainer) schedule(epochs, power float64) nn.Schedule {
+	queries := float64(len(t.examples))
+	return nn.Schedule{
+		Seed: t.Seed, Threads: t.Threads, Batch: max(16, int(math.Sqrt(queries))), Epochs: int(math.Ceil(epochs * math.Pow(queries/100, -power))),
+	}
+}
+
+func (t *trainer) calibration() stage {
+	s := stage{name: calibrationStage, schedule: t.schedule(40, 0.3), work: 1, usual: 1}
+	// Queries err together, so many of them prove less than their number says.
+	s.schedule.Rate, s.schedule.Prior = 0.02, 2*math.Pow(float64(max(len(t.examples), 100))/100, 0.5)
+	if t.Encoder == nil { // it starts far from the truth
+		s.schedule.Prior /= 4
+	}
+	s.begin = func(m *estimator) (network, []*nn.Param, error) {
+		if m.calibration == nil {
+			m.calibration = newCalibration(t.config, nn.NewParams(t.Seed))
+			for i := 0; t.start.calibration != nil && i < len(m.calibration.params.List()); i++ {
+				copy(m.calibration.params.List()[i].Data, t.start.calibration.params.List()[i].Data)
+			}
+		}
+		return network{calibration: m.calibration}, m.calibration.params.List(), nil
+	}
+	s.dial = func(m *estimator) func(Gains) { return dialWeights(m.calibration.params.List()) }
 	return s
 }
 
-func (t *trainer) fit(ctx context.Context, f fold, stage int, s nn.Schedule) error {
-	_, err := nn.Train(ctx, f.params[stage].List(), t.objective(f, stage), f.train, s)
-	return err
-}
-
-// strongerPrior is tried beside the usual one: it wins where the encoder is nearly right already.
-const strongerPrior = 10
-
-// validate fits the folds and judges the stage. It may strengthen the schedule's prior.
-func (t *trainer) validate(ctx context.Context, folds []fold, stage int, s *nn.Schedule) (Stage, error) {
-	if err := t.fitFolds(ctx, folds, stage, *s); err != nil {
-		return Stage{}, err
+// dialWeights suits a linear stage: a gain moves the weights that share of the way that training took them.
+func dialWeights(params []*nn.Param) func(Gains) {
+	snapshot := func() (weights [][]float32) {
+		for _, param := range params {
+			weights = append(weights, slices.Clone(param.Data))
+		}
+		return weights
 	}
-	verdict := t.judge(folds, stage)
-	if stage != calibrationStage || len(folds) < 2 {
-		return verdict, nil
-	}
-	rivals, strong := slices.Clone(folds), *s
-	strong.Prior, strong.Progress = strongerPrior*s.Prior, nil
-	if err := t.giveNetworks(rivals); err != nil {
-		return verdict, err
-	}
-	if err := t.fitFolds(ctx, rivals, stage, strong); err != nil {
-		return verdict, err
-	}
-	if rival := t.judge(rivals, stage); rival.After < verdict.After {
-		verdict, s.Prior = rival, strong.Prior
-		copy(folds, rivals)
-	}
-	return verdict, nil
-}
-
-func (t *trainer) giveNetworks(folds []fold) (err error) {
-	for i := 0; i < len(folds) && err == nil; i++ {
-		folds[i].network, err = t.newNetwork()
-	}
-	return err
-}
-
-func (t *trainer) fitFolds(ctx context.Context, folds []fold, stage int, s nn.Schedule) error {
-	if len(folds) == 1 {
-		s.Validation, s.Patience = folds[0].heldOut, max(s.Epochs/3, 5)
-		return t.fit(ctx, folds[0], stage, s)
-	}
-	errs := make([]error, len(folds))
-	s.Threads = 1 // whole folds side by side keep the cores busier than shards of a small batch
-	parallel.Each(len(folds), t.Threads, func(i int) { errs[i] = t.fit(ctx, folds[i], stage, s) })
-	return cmp.Or(errs...)
-}
-
-// meter reports the epochs of all folds and stages as one count.
-type meter struct {
-	mutex       sync.Mutex
-	report      func(done, total int)
-	done, total int
-}
-
-// stageWork is about how long an epoch of each stage takes.
-var stageWork = [stages]int{1, 6}
-
-func (t *trainer) newMeter(n *network, folds int) *meter {
-	m := &meter{report: t.Progress}
-	for stage := range stages {
-		if epochs := t.schedule(n, stage).Epochs; n.has(stage) && folds == 1 {
-			m.total += stageWork[stage] * (epochs + lastEpochs(epochs))
-		} else if n.has(stage) {
-			m.total += stageWork[stage] * epochs * (folds + 1)
+	start, trained := snapshot(), [][]float32(nil)
+	return func(gains Gains) {
+		if trained == nil {
+			trained = snapshot()
+		}
+		for p, param := range params {
+			for i, from := range start[p] {
+				param.Data[i] = from + gains.Seen*(trained[p][i]-from)
+			}
+			param.Changed()
 		}
 	}
-	return m
+}
+
+func (t *trainer) network() stage {
+	s := stage{name: networkStage, schedule: t.schedule(30, 0.15), work: 6, usual: 1, split: true}
+	if t.config.Head == Direct {
+		s.schedule = t.schedule(50, 0.1)
+	}
+	if t.Encoder != nil || t.config.Head == Fitted { // there is a good estimate to fall back on
+		s.usual = 0.5
+	}
+	s.schedule.Batch, s.schedule.Rate, s.schedule.Decay = min(s.schedule.Batch, t.recipe.Batch), t.recipe.Rate, 0.5
+	s.begin = func(m *estimator) (n network, params []*nn.Param, err error) {
+		if m.joined == nil {
+			if m.joined, err = newJoined(t.config, t.Base, nn.NewParams(t.Seed)); err != nil {
+				return n, nil, err
+			}
+		}
+		return m.network, m.joined.params.List(), nil
+	}
+	s.dial = func(m *estimator) func(Gains) { return func(gains Gains) { m.gains = gains } }
+	return s
+}
+
+// fit trains the stage on the fold's queries, and returns what sets its gains.
+func (t *trainer) fit(ctx context.Context, f *fold, s stage) (func(Gains), error) {
+	n, params, err := s.begin(&f.estimator)
+	if err != nil {
+		return nil, err
+	}
+	dial := s.dial(&f.estimator)
+	_, err = nn.Train(ctx, params, t.objective(n), f.train, s.schedule)
+	return dial, err
+}
+
+// train fits each stage on the folds to choose its gains, and then on all the queries.
+//
+// Where one fold is enough to choose by, training twice would double a long wait. That fold stops
+// early by its held-out queries, and becomes the model after a short last run on all.
+func (t *trainer) train(ctx context.Context) ([]trial, error) {
+	stages, folds := t.stages(), t.splitFolds(t.Paper || len(t.examples) >= fewestForOneFold)
+	t.meter(stages, len(folds))
+	for _, s := range stages {
+		verdict, err := t.validate(ctx, folds, s)
+		if err != nil {
+			return nil, err
+		}
+		t.config.Stages = append(t.config.Stages, verdict)
+	}
+	trials, final := t.trials(folds), t.newFold(nn.Range(len(t.examples)))
+	for i, s := range stages {
+		gains := t.config.Stages[i].Gains
+		if gains.Seen == 0 {
+			continue
+		}
+		if len(folds) == 1 {
+			if s.name == calibrationStage {
+				final.calibration = folds[0].calibration
+			} else {
+				final.joined = folds[0].joined
+			}
+			s.schedule.Epochs, s.schedule.Rate = lastEpochs(s.schedule.Epochs), s.schedule.Rate/3
+		}
+		dial, err := t.fit(ctx, final, s)
+		if err != nil {
+			return nil, err
+		}
+		dial(gains)
+	}
+	t.finish(final.known, final.network)
+	return trials, nil
+}
+
+func (t *trainer) finish(known knowledge, n network) {
+	t.config.Knowledge, t.config.Calibrated = known, n.calibration != nil
+	t.model.use(n)
 }
 
 func lastEpochs(epochs int) int { return (epochs + 7) / 8 }
 
-func (m *meter) tick(stage int) func(int) {
-	return func(int) {
-		m.mutex.Lock()
-		defer m.mutex.Unlock()
-		if m.done += stageWork[stage]; m.report != nil {
-			m.report(m.done, m.total)
+// validate fits the stage on the folds, and leaves them at the gains that it chooses.
+func (t *trainer) validate(ctx context.Context, folds []*fold, s stage) (Stage, error) {
+	if len(folds) == 1 {
+		s.schedule.Validation, s.schedule.Patience = folds[0].heldOut, max(s.schedule.Epochs/3, 5)
+	} else {
+		s.schedule.Threads = 1 // whole folds side by side keep the cores busier than shards of a small batch
+	}
+	dials, errs := make([]func(Gains), len(folds)), make([]error, len(folds))
+	parallel.Each(len(folds), t.Threads, func(i int) { dials[i], errs[i] = t.fit(ctx, folds[i], s) })
+	if err := cmp.Or(errs...); err != nil {
+		return Stage{}, err
+	}
+	dial := func(gains Gains) {
+		for _, dial := range dials {
+			dial(gains)
 		}
 	}
+	verdict := t.judge(folds, s, dial)
+	dial(verdict.Gains)
+	return verdict, nil
 }

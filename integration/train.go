@@ -3,16 +3,12 @@ package integration
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/goccy/go-json"
 
 	"github.com/dacewdm/dacewdm/catalog"
 	"github.com/dacewdm/dacewdm/encoder"
-	"github.com/dacewdm/dacewdm/fitted"
-	"github.com/dacewdm/dacewdm/internal/parallel"
 	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/wdm"
 	"github.com/dacewdm/dacewdm/workload"
@@ -39,161 +35,99 @@ func (o *Options) head() Head {
 	return cmp.Or(o.Head, Fitted)
 }
 
-// Check returns an error if the options describe no model.
+// Check returns [ErrOptions] if the options describe no model.
 func (o *Options) Check() error {
 	switch head := o.head(); {
 	case head != Direct && head != Fitted:
-		return fmt.Errorf("unknown head %q: choose %s or %s", head, Fitted, Direct)
+		return fmt.Errorf("%w: unknown head %q: choose %s or %s", ErrOptions, head, Fitted, Direct)
 	case o.Base == nil && o.Encoder == nil && head == Direct:
-		return errors.New("the direct head needs a base or an encoder")
+		return fmt.Errorf("%w: the direct head needs a base or an encoder", ErrOptions)
 	default:
 		return nil
 	}
 }
 
-// Train returns a model that has learned from all the queries.
-func Train(ctx context.Context, queries []workload.Query, o Options) (*Model, error) {
-	if err := cmp.Or(o.Check(), workload.CheckExecuted(queries)); err != nil {
+// Train returns a model of the queries. Of those that dominate the workload, it learns from a sample.
+func Train(ctx context.Context, executed []workload.Query, o Options) (*Model, error) {
+	if err := cmp.Or(o.Check(), workload.CheckExecuted(executed)); err != nil {
 		return nil, err
 	}
-	t, err := newTrainer(ctx, queries, o)
+	thinned := thin(executed, o.Seed)
+	queries, err := analyze(ctx, thinned, o.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.train(ctx, t.model.network); err != nil {
+	m := &Model{base: o.Base, encoder: o.Encoder, catalog: o.Catalog}
+	if err := m.configure(queries, &o); err != nil {
 		return nil, err
 	}
-	return t.model, nil
+	m.config.Queries = len(executed)
+	if o.Encoder != nil && o.Catalog == nil && !o.Paper && len(queries) >= fewestForPlanner {
+		m.config.Planner = planner{wdm.FitCostLine(thinned), plannerShare}
+	}
+	untrained, err := newJoined(&m.config, o.Base, nn.NewParams(o.Seed))
+	if err != nil {
+		return nil, err
+	}
+	t := &trainer{Options: o, model: m, config: &m.config, recipe: untrained.recipe}
+	if err := t.prepare(ctx, thinned, queries, untrained.base); err != nil {
+		return nil, err
+	}
+	t.label(thinned)
+	trials, err := t.train(ctx)
+	if err == nil {
+		err = m.remember(executed, trials, o.Seed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
-// trainer holds the examples that all folds and stages share.
-type trainer struct {
-	Options
-	model    *Model
-	config   *config
-	examples []example
-	targets  [][]nn.Target
-}
+// With a catalog, a model's rows are too much better than the planner's to mix with them.
+const (
+	plannerShare     = 0.2
+	fewestForPlanner = 30
+)
 
-func newTrainer(ctx context.Context, executed []workload.Query, o Options) (*trainer, error) {
+func analyze(ctx context.Context, executed []workload.Query, c *catalog.Catalog) ([]*wdm.Query, error) {
 	queries := make([]*wdm.Query, len(executed))
-	parallel.Chunks(len(queries), 256, func(start, end int) {
+	return queries, inBatches(len(queries), func(start, end int) error {
 		for i := start; i < end && ctx.Err() == nil; i++ {
-			queries[i] = wdm.NewQuery(executed[i].Plan, o.Catalog)
+			queries[i] = wdm.NewQuery(executed[i].Plan, c)
 		}
+		return ctx.Err()
 	})
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	t := &trainer{Options: o, model: &Model{encoder: o.Encoder, catalog: o.Catalog}, examples: make([]example, len(queries))}
-	t.config = &t.model.config
-	if err := t.configure(queries); err != nil {
-		return nil, err
-	}
-	untrained, err := t.newNetwork()
-	if err != nil {
-		return nil, err
-	}
-	preparers := parallel.Pool[*preparer]{New: func() *preparer { return t.model.newPreparer(untrained.base) }}
-	err = inBatches(len(queries), func(start, end int) error {
-		p := preparers.Get()
-		defer preparers.Put(p)
-		return cmp.Or(ctx.Err(), p.fill(t.examples[start:end], queries[start:end]))
-	})
-	if err != nil {
-		return nil, err
-	}
-	for i := range t.examples {
-		t.config.Templates = append(t.config.Templates, t.examples[i].template)
-	}
-	slices.Sort(t.config.Templates)
-	t.config.Templates = slices.Compact(t.config.Templates)
-	t.label(executed, untrained)
-	t.model.use(untrained)
-	return t, nil
 }
 
-func (t *trainer) configure(queries []*wdm.Query) (err error) {
-	c := t.config
-	c.Description = Description{Head: t.head(), Paper: t.Paper, Catalog: t.Catalog != nil, Queries: len(queries), Seed: t.Seed}
-	if t.Encoder != nil {
-		c.Encoder, c.EncoderWidth = t.Encoder.Identity(), t.Encoder.Width()
+func (m *Model) configure(queries []*wdm.Query, o *Options) (err error) {
+	c := &m.config
+	c.Description = Description{Head: o.head(), Paper: o.Paper, Catalog: o.Catalog != nil, Seed: o.Seed}
+	if o.Encoder != nil {
+		c.Encoder, c.EncoderWidth = o.Encoder.Identity(), o.Encoder.Width()
 	}
 	if c.Head == Fitted {
-		c.Schema = wdm.NewSchema(queries)
-		c.Terms = commonTerms(c.Schema, queries)
+		c.learnTerms(queries)
 	}
-	if t.Base != nil {
-		c.Base = t.Base.Name()
-		c.BaseConfig, err = json.Marshal(t.Base.Configure(queries, t.Paper))
+	if o.Base != nil {
+		c.Base = o.Base.Name()
+		c.BaseConfig, err = json.Marshal(o.Base.Configure(queries, o.Paper))
 	}
 	return err
 }
 
-// newNetwork returns an untrained network with every stage that the options allow.
-func (t *trainer) newNetwork() (*network, error) {
-	var gains [stages]Gains
-	if t.config.Head == Fitted {
-		gains[calibrationStage] = fullGains
-	}
-	if t.Base != nil || t.config.Head == Direct {
-		gains[networkStage] = fullGains
-	}
-	return newNetwork(t.config, t.Base, gains, func() *nn.Params { return nn.NewParams(t.Seed) })
-}
-
-// label sets the targets, less the one factor that best fits the untrained network to the workload.
-func (t *trainer) label(queries []workload.Query, untrained *network) {
-	misses := t.logMillis(untrained.newRunner(t.config, calibrationStage), fold{network: untrained}, nn.Range(len(queries)))
-	for i, q := range queries {
-		misses[i] = fitted.Latency(q.Measured).Low - misses[i]
-	}
-	slices.Sort(misses)
-	middle := misses[len(misses)/5 : len(misses)-len(misses)/5] // a median would jump from one template to the next
-	for _, miss := range middle {
-		t.config.LogScale += miss / float32(len(middle))
-	}
-
-	weights := fitted.Weights{Time: 0.3, Decay: 0.8, Rows: 0.3}
-	for _, q := range queries {
-		targets := []nn.Target{fitted.Latency(q.Measured)}
-		if t.config.Head == Fitted {
-			targets = fitted.Targets(q.Plan, q.Measured, weights)
-		}
-		for i := fitted.LogMillis; i < len(targets); i += fitted.Results {
-			targets[i].Low -= t.config.LogScale
-			targets[i].High -= t.config.LogScale
-		}
-		t.targets = append(t.targets, targets)
-	}
-}
-
-func (t *trainer) load(b *batch, f fold, examples []int) {
-	b.reset()
-	for _, i := range examples {
-		b.add(&t.examples[i], &f.gains, f.templates == nil || f.templates[t.examples[i].template])
-	}
-}
-
-func (t *trainer) objective(f fold, stage int) nn.Objective {
-	return func(g *nn.Graph) (nn.Value, func([]int)) {
-		b := newBatch(t.config)
-		var targets []nn.Target
-		return f.forward(g, b, stage).Loss(&targets), func(examples []int) {
-			t.load(b, f, examples)
-			targets = targets[:0]
-			for _, i := range examples {
-				targets = append(targets, t.targets[i]...)
+// learnTerms adds those of the queries. A column that has a scale keeps it, as weights may rest on it.
+func (c *config) learnTerms(queries []*wdm.Query) {
+	scales := wdm.NewSchema(queries).Scales
+	if c.Schema != nil {
+		for column, scale := range c.Schema.Scales {
+			if _, met := scales[column]; !met || scale.Deviation > 0 {
+				scales[column] = scale
 			}
 		}
 	}
-}
-
-// logMillis predicts training examples with the fold's network as it stands. r must be one of its runners.
-func (t *trainer) logMillis(r runner, f fold, examples []int) (logs []float32) {
-	for chunk := range slices.Chunk(examples, batchSize) {
-		t.load(r.batch, f, chunk)
-		logs = r.appendLogMillis(logs)
+	c.Schema = &wdm.Schema{Scales: scales}
+	for bearing, terms := range commonTerms(c.Schema, queries) {
+		c.Terms[bearing] = c.Terms[bearing].with(terms)
 	}
-	return logs
 }

@@ -79,8 +79,11 @@ type input struct {
 	wdm.Sets
 }
 
-func (m *model) Prepare(q *wdm.Query) wdm.Input {
-	return &input{q.Plan, m.Schema.Sets(q, !m.Paper, m.Bitmaps)}
+func (m *model) Prepare(q *wdm.Query, spent wdm.Input) wdm.Input {
+	in := wdm.Reuse[input](spent)
+	in.plan = q.Plan
+	m.Schema.Encode(&in.Sets, q, !m.Paper, m.Bitmaps)
+	return in
 }
 
 type batch struct {

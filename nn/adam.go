@@ -2,6 +2,7 @@ package nn
 
 import (
 	"math"
+	"slices"
 
 	"github.com/dacewdm/dacewdm/internal/kernel"
 	"github.com/dacewdm/dacewdm/internal/parallel"
@@ -24,14 +25,19 @@ type adam struct {
 type chunk struct {
 	param, start, end int
 	mean, square      []float32
+	origin            []float32 // the weights at the start, where there is a prior
 }
 
-func newAdam(params []*Param) *adam {
+func newAdam(params []*Param, hasPrior bool) *adam {
 	a := &adam{params: params}
 	for i, param := range params {
 		for start := 0; start < len(param.Data); start += chunkSize {
 			size := min(chunkSize, len(param.Data)-start)
-			a.chunks = append(a.chunks, chunk{i, start, start + size, make([]float32, size), make([]float32, size)})
+			c := chunk{param: i, start: start, end: start + size, mean: make([]float32, size), square: make([]float32, size)}
+			if hasPrior {
+				c.origin = slices.Clone(param.Data[c.start:c.end])
+			}
+			a.chunks = append(a.chunks, c)
 		}
 	}
 	return a
@@ -61,6 +67,7 @@ func (a *adam) step(shards []*shard, u update, threads int) {
 			step.WeightRetained = float32(1 - u.rate*u.decay)
 			if u.prior > 0 {
 				kernel.AddScaled(gradient, param.Data[c.start:c.end], float32(u.prior))
+				kernel.AddScaled(gradient, c.origin, -float32(u.prior))
 			}
 		}
 		kernel.Adam(param.Data[c.start:c.end], gradient, c.mean, c.square, &step)

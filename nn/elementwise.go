@@ -48,6 +48,21 @@ func (times) Backward(grads []*Matrix, outGrad, _ *Matrix, in []*Matrix) {
 	}
 }
 
+// Scale returns v times a constant.
+func (v Value) Scale(factor float32) Value { return v.graph.apply(scale(factor), v.Cols(), true, v) }
+
+type scale float32
+
+func (s scale) Forward(out *Matrix, in []*Matrix) {
+	out.Zero(in[0].Rows)
+	kernel.AddScaled(out.Data, in[0].Data, float32(s))
+}
+
+func (s scale) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
+	clear(grads[0].Data)
+	kernel.AddScaled(grads[0].Data, outGrad.Data, float32(s))
+}
+
 // Concat returns the values side by side.
 func Concat(values ...Value) Value {
 	if len(values) == 1 {

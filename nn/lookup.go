@@ -33,6 +33,9 @@ func (s *Sparse) Append(other *Sparse) {
 	s.entries = append(s.entries, other.entries...)
 }
 
+// Flatten makes one row of all the entries.
+func (s *Sparse) Flatten() { s.ends = append(s.ends[:0], len(s.entries)) }
+
 // Rows returns the number of rows.
 func (s *Sparse) Rows() int { return len(s.ends) }
 

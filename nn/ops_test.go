@@ -32,6 +32,7 @@ func TestGradients(t *testing.T) {
 		"Loss":        {[][2]int{{5, 3}}, func(v []nn.Value) nn.Value { return v[0].Loss(&targets) }},
 		"Attention":   {[][2]int{{5, 9}, {5, 9}, {5, 4}}, func(v []nn.Value) nn.Value { return nn.Attention{Spans: &spans, Scale: 0.5}.Apply(v[0], v[1], v[2]) }},
 		"Times":       {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Times(v[1]) }},
+		"Scale":       {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Scale(-2) }},
 		"GELU":        {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].GELU() }},
 		"Dropout":     {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Dropout(0.3) }},
 		"Attention with heads and a bias": {[][2]int{{5, 9}, {5, 9}, {5, 6}, {2, 3}}, func(v []nn.Value) nn.Value {

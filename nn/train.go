@@ -22,7 +22,7 @@ type Schedule struct {
 	Batch  int     // 0 means 64
 	Rate   float64 // at its peak, after a warm-up and before it falls to zero; 0 means 0.001
 	Decay  float64 // of the weights, for each unit of rate
-	Prior  float64 // shrinks the weights as a Gaussian prior of this precision does, whose pull fades as examples grow
+	Prior  float64 // the precision of a Gaussian prior around the starting weights, whose pull fades as examples grow
 	Seed   uint64  // of the examples' order
 
 	// Validation holds examples to score after each epoch. Training then ends with the
@@ -69,7 +69,7 @@ func Train(ctx context.Context, params []*Param, objective Objective, examples [
 	}
 	s.Batch, s.Rate = min(cmp.Or(s.Batch, 64), len(examples)), cmp.Or(s.Rate, 1e-3)
 	s.Threads = cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
-	t := trainer{Schedule: s, params: params, adam: newAdam(params), random: rand.New(rand.NewPCG(s.Seed, 1))}
+	t := trainer{Schedule: s, params: params, adam: newAdam(params, s.Prior > 0), random: rand.New(rand.NewPCG(s.Seed, 1))}
 	for range shardsFor(s.Batch) {
 		g := NewGraph()
 		loss, load := objective(g)

@@ -78,6 +78,19 @@ func (k Kind) IsJoin() bool { return k == NestedLoop || k == MergeJoin || k == H
 // IsGather reports whether the node collects the rows of parallel workers.
 func (k Kind) IsGather() bool { return k == Gather || k == GatherMerge }
 
+// fewestInputs is what a whole plan has below such a node.
+func (k Kind) fewestInputs() int {
+	switch k {
+	case NestedLoop, MergeJoin, HashJoin, RecursiveUnion:
+		return 2
+	case ProjectSet, ModifyTable, BitmapAnd, BitmapOr, Gather, GatherMerge, BitmapHeapScan, SubqueryScan, Materialize, Memoize,
+		Sort, IncrementalSort, Group, Aggregate, WindowAgg, Unique, SetOp, LockRows, Limit, Hash:
+		return 1
+	default:
+		return 0
+	}
+}
+
 // Role is what a node is to its parent.
 type Role uint8
 

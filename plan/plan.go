@@ -6,8 +6,12 @@ package plan
 
 import "iter"
 
-// MaxNodes is the size of the largest plan that [Parse] accepts.
-const MaxNodes = 100_000
+// The limits of a plan that [Parse] accepts.
+const (
+	MaxBytes = 64 << 20
+	MaxNodes = 100_000
+	MaxDepth = 1000
+)
 
 // Plan is what plain EXPLAIN says about a query. Nothing in this module changes
 // a Plan once it is parsed, so goroutines may share one.
@@ -32,7 +36,6 @@ type Node struct {
 	JoinType      string // Inner, Left, Semi, Anti, ...
 	Strategy      string // Plain, Sorted, Hashed or Mixed
 	PartialMode   string // Simple, Partial or Finalize
-	InnerUnique   bool
 	ParallelAware bool
 	Workers       int // planned, not launched
 
@@ -64,6 +67,20 @@ func (p *Plan) Children(i int) iter.Seq[int] {
 			child = p.Nodes[child].End
 		}
 	}
+}
+
+// Multiplies reports whether node i is a join that the planner expects to return more rows than its outer input has.
+// It stands in for "Inner Unique", which the text format prints only with VERBOSE.
+func (p *Plan) Multiplies(i int) bool {
+	if i < 0 || !p.Nodes[i].Kind.IsJoin() {
+		return false
+	}
+	for child := range p.Children(i) {
+		if p.Nodes[child].Role.IsInput() {
+			return p.Nodes[i].Rows > p.Nodes[child].Rows
+		}
+	}
+	return false
 }
 
 // MinMillis is the resolution of EXPLAIN's times. A latency of 0.000 ms counts as this.

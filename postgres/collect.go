@@ -155,7 +155,7 @@ func (c *collection) ensureConnected(ctx context.Context) error {
 }
 
 func (c *collection) execute(ctx context.Context, statement Statement) (workload.Record, error) {
-	record := workload.Record{ID: workload.NewID(statement.ID), SQL: statement.SQL, Database: c.source.database()}
+	record := workload.Record{Header: workload.Header{ID: workload.NewID(statement.ID), SQL: statement.SQL, Database: c.source.database()}}
 	explained, err := c.conn.measure(ctx, statement.SQL, &c.options)
 	if errors.Is(err, errTimedOut) {
 		record.TimeoutMS = new(float64(max(c.options.Timeout.Milliseconds(), 1)))
@@ -164,14 +164,12 @@ func (c *collection) execute(ctx context.Context, statement Statement) (workload
 	if err != nil {
 		return record, err
 	}
-	if c.options.Redact {
-		record.SQL = ""
-		workload.Redact(explained)
+	if record.Plan, err = encode(explained); err == nil && c.options.Redact {
+		err = record.Redact()
 	}
-	if record.Plan, err = encode(explained); err != nil {
-		return record, err
+	if err == nil {
+		_, err = record.Parse() // a record that cannot be read back would block every resume
 	}
-	_, err = record.Parse() // a record that cannot be read back would block every resume
 	return record, err
 }
 

@@ -24,12 +24,17 @@ var errTimedOut = errors.New("timed out")
 // object is a decoded JSON object of EXPLAIN's.
 type object = map[string]any
 
-// Plan returns the plan of one SELECT without executing it.
+// Plan returns the plan of one SELECT without executing it. With placeholders such as $1, that is its generic plan.
 func (c *Conn) Plan(ctx context.Context, sql string) (*plan.Plan, error) {
-	if _, err := readSelect(sql); err != nil {
+	found, err := readSelect(sql)
+	if err != nil {
 		return nil, err
 	}
-	explained, err := c.estimate(ctx, sql)
+	estimate := c.estimate
+	if found.placeholders {
+		estimate = c.estimateGeneric
+	}
+	explained, err := estimate(ctx, sql)
 	if err != nil {
 		return nil, err
 	}

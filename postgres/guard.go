@@ -29,7 +29,10 @@ var harmless = []string{
 
 // mentions holds the names that SQL refers to. They carry no schema: a name
 // counts as volatile if it is so in any.
-type mentions struct{ functions, operators, relations []string }
+type mentions struct {
+	functions, operators, relations []string
+	placeholders                    bool
+}
 
 // readSelect returns what sql mentions, or an error unless it is one SELECT that only reads.
 func readSelect(sql string) (found mentions, err error) {
@@ -60,6 +63,8 @@ func readSelect(sql string) (found mentions, err error) {
 			}
 		case *pg.A_Expr:
 			found.operators = append(found.operators, sqlparse.LastName(node.GetName()))
+		case *pg.ParamRef:
+			found.placeholders = true
 		case *pg.RangeVar:
 			found.relations = append(found.relations, node.GetRelname())
 		}

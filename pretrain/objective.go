@@ -21,6 +21,7 @@ var nodeWeights = fitted.Weights{Time: 0.6, Decay: 0.8, Rows: 0.2}
 // example is a query with a target for each of the heads' results.
 type example struct {
 	input          encoder.Input
+	formula        *fitted.Formula
 	direct, fitted []nn.Target
 }
 
@@ -39,7 +40,7 @@ func prepare(config *encoder.Config, queries []workload.Query, weigh func(*workl
 			if i%hiddenEvery == 0 {
 				e.input.HideKind(i / hiddenEvery % len(q.Plan.Nodes))
 			}
-			e.fitted = fitted.Targets(q.Plan, q.Measured, nodeWeights)
+			e.formula, e.fitted = fitted.New(q.Plan), fitted.Targets(q.Plan, q.Measured, nodeWeights)
 			e.direct = fitted.TimeTargets(q.Plan, q.Measured, share)
 			for j := range e.fitted {
 				e.fitted[j].Weight *= weight
@@ -70,16 +71,18 @@ func objective(config *encoder.Config, network *encoder.Network, examples []exam
 	return func(g *nn.Graph) (nn.Value, func([]int)) {
 		batch := network.NewBatch()
 		var directTargets, fittedTargets []nn.Target
+		var formulas []*fitted.Formula
 		h2 := network.H2(g, batch)
 		loss := network.Direct(h2).Loss(&directTargets)
 		if config.Form == encoder.Default {
-			loss = loss.Add(fitted.Apply(network.Fitted(h2), &batch.Formulas).Loss(&fittedTargets))
+			loss = loss.Add(fitted.Apply(network.Fitted(h2), &formulas).Loss(&fittedTargets))
 		}
 		return loss, func(chosen []int) {
 			batch.Reset()
-			directTargets, fittedTargets = directTargets[:0], fittedTargets[:0]
+			formulas, directTargets, fittedTargets = formulas[:0], directTargets[:0], fittedTargets[:0]
 			for _, i := range chosen {
 				batch.Add(&examples[i].input, plan.AllNodes)
+				formulas = append(formulas, examples[i].formula)
 				directTargets = append(directTargets, examples[i].direct...)
 				fittedTargets = append(fittedTargets, examples[i].fitted...)
 			}

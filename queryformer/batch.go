@@ -27,8 +27,11 @@ type input struct {
 	heights    []int32
 }
 
-func (m *model) Prepare(q *wdm.Query) wdm.Input {
-	in := &input{plan: q.Plan, Sets: m.Schema.Sets(q, !m.Paper, m.bitmaps()), heights: make([]int32, len(q.Plan.Nodes))}
+func (m *model) Prepare(q *wdm.Query, spent wdm.Input) wdm.Input {
+	in := wdm.Reuse[input](spent)
+	in.plan, in.heights = q.Plan, append(in.heights[:0], make([]int32, len(q.Plan.Nodes))...)
+	m.Schema.Encode(&in.Sets, q, !m.Paper, m.bitmaps())
+	in.histograms.Reset()
 	for i := len(in.heights) - 1; i > 0; i-- {
 		parent := &in.heights[q.Plan.Nodes[i].Parent]
 		*parent = max(*parent, in.heights[i]+1)
@@ -36,7 +39,7 @@ func (m *model) Prepare(q *wdm.Query) wdm.Input {
 	for i := 0; m.Catalog && i < len(q.Predicates); i++ {
 		var bins [catalog.HistogramBins]float32
 		q.Catalog.Histogram(&q.Predicates[i], bins[:])
-		var entries []nn.Entry
+		entries := make([]nn.Entry, 0, len(bins))
 		for bin, share := range bins {
 			if share > 0 {
 				entries = append(entries, nn.Entry{Col: int32(1 + bin), Value: share / 5})

@@ -12,7 +12,10 @@ import (
 
 // CostLine is PostgreSQL's own estimate as a latency: a straight line from log cost to log time.
 // It is the baseline that every model has to beat.
-type CostLine struct{ intercept, slope float64 }
+type CostLine struct {
+	Intercept float64 `json:"intercept"`
+	Slope     float64 `json:"slope"`
+}
 
 // FitCostLine fits the line to executed queries by least squares.
 func FitCostLine(queries []workload.Query) CostLine {
@@ -31,9 +34,12 @@ func FitCostLine(queries []workload.Query) CostLine {
 func (c CostLine) Predict(plans ...*plan.Plan) []float64 {
 	millis := make([]float64, len(plans))
 	for i, p := range plans {
-		millis[i] = encoder.Millis(float32(c.intercept + c.slope*logCost(p)))
+		millis[i] = encoder.Millis(c.LogMillis(p))
 	}
 	return millis
 }
+
+// LogMillis returns the logarithm of one plan's latency.
+func (c CostLine) LogMillis(p *plan.Plan) float32 { return float32(c.Intercept + c.Slope*logCost(p)) }
 
 func logCost(p *plan.Plan) float64 { return math.Log(max(p.Root().TotalCost, 0.01)) }

@@ -15,7 +15,7 @@ import (
 // Query is all that a model may know about a query. It holds no label and no SQL text.
 type Query struct {
 	Plan *plan.Plan
-	*workload.Structure
+	workload.Structure
 
 	// These two are nil without a catalog.
 	Catalog   *catalog.Catalog
@@ -24,11 +24,17 @@ type Query struct {
 
 // NewQuery analyzes a plan. The catalog may be nil.
 func NewQuery(p *plan.Plan, c *catalog.Catalog) *Query {
-	q := &Query{Plan: p, Structure: workload.Analyze(p), Catalog: c}
-	if c != nil {
-		q.Estimates = c.Estimate(p, q.Structure)
-	}
+	q := &Query{Catalog: c}
+	q.Set(p)
 	return q
+}
+
+// Set makes q the query of another plan, and reuses its memory.
+func (q *Query) Set(p *plan.Plan) {
+	q.Plan = p
+	if q.Structure.Set(p); q.Catalog != nil {
+		q.Estimates = q.Catalog.Estimate(p, &q.Structure, q.Estimates)
+	}
 }
 
 // Base is a kind of model.
@@ -47,13 +53,22 @@ type Model interface {
 	// Recipe returns what the head and its training need to know.
 	Recipe() Recipe
 	// Prepare does once for a query what each batch would otherwise do again.
-	Prepare(q *Query) Input
+	// It may reuse the memory of spent, which is nil or an Input that it returned before.
+	Prepare(q *Query, spent Input) Input
 	// NewBatch returns an empty batch.
 	NewBatch() Batch
 }
 
 // Input is a query as one model reads it.
 type Input any
+
+// Reuse returns the spent input of [Model.Prepare] as a *T, or a new T if there is none.
+func Reuse[T any](spent Input) *T {
+	if in, ok := spent.(*T); ok {
+		return in
+	}
+	return new(T)
+}
 
 // Batch holds the inputs of one graph.
 type Batch interface {

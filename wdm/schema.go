@@ -1,13 +1,14 @@
 package wdm
 
 import (
-	"hash/crc32"
 	"maps"
 	"math"
 	"slices"
+	"unsafe"
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/dacewdm/dacewdm/internal/digest"
 	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/workload"
 )
@@ -21,6 +22,11 @@ func (v Vocabulary) Slot(name string) int32 {
 		return int32(at + 1)
 	}
 	return 0
+}
+
+// slotOf is Slot for a name that was built in a buffer, and allocates nothing.
+func (v Vocabulary) slotOf(name []byte) int32 {
+	return v.Slot(unsafe.String(unsafe.SliceData(name), len(name)))
 }
 
 // Slots returns the number of slots.
@@ -76,28 +82,39 @@ func NewSchema(queries []*Query) *Schema {
 
 // Operand is a predicate's literal as a model may use it. It is empty if training saw no values for the column.
 type Operand struct {
-	Scaled  float32  // in deviations from the mean; 0 for text
-	Digests []uint32 // of the column with each value that is tested for equality or as a pattern
+	Scaled float32 // in deviations from the mean; 0 for text
+
+	digests [16]uint32
+	count   int
 }
+
+// Digests returns a hash of the column with each value that is tested for equality or as a pattern.
+func (o *Operand) Digests() []uint32 { return o.digests[:o.count] }
 
 // Operand returns the predicate's operand.
 func (s *Schema) Operand(p *workload.Predicate) (o Operand) {
-	const farthest, mostValues = 3, 16
-	name := p.Column.String()
-	scale, valued := s.Scales[name]
+	const farthest = 3
+	scale, valued := s.Scales[string(p.Column.AppendTo(make([]byte, 0, nameBytes)))]
 	if !valued || len(p.Test.Values) == 0 {
 		return o
 	}
-	if number, ok := workload.Number(p.Test.Values[0]); ok && scale.Deviation > 0 {
-		o.Scaled = float32(min(max((number-scale.Mean)/scale.Deviation, -farthest), farthest))
+	if scale.Deviation > 0 {
+		if number, ok := workload.Number(p.Test.Values[0]); ok {
+			o.Scaled = float32(min(max((number-scale.Mean)/scale.Deviation, -farthest), farthest))
+		}
 	}
 	if Direction(p.Test.Operator) == 0 {
-		for _, value := range p.Test.Values[:min(len(p.Test.Values), mostValues)] {
-			o.Digests = append(o.Digests, crc32.ChecksumIEEE([]byte(name+value)))
+		column := digest.Key(0).Of(p.Column.Table).Of(p.Column.Name)
+		o.count = min(len(p.Test.Values), len(o.digests))
+		for i, value := range p.Test.Values[:o.count] {
+			o.digests[i] = uint32(column.Of(value))
 		}
 	}
 	return o
 }
+
+// nameBytes is room on the stack for all but very long names.
+const nameBytes = 256
 
 // Direction is 1 for an operator that keeps the higher values, -1 for the lower ones, and 0 for any other.
 func Direction(operator string) int32 {
@@ -118,7 +135,7 @@ var operators = Vocabulary(slices.Sorted(slices.Values([]string{
 // valueSlots is few enough that a slot does not give its literal away.
 const valueSlots = 256
 
-// PredicateWidth returns the number of columns of [Schema.Predicate].
+// PredicateWidth returns the number of columns of [Schema.AppendPredicate].
 func (s *Schema) PredicateWidth(rich bool) int {
 	width := s.Columns.Slots() + operators.Slots() + 1
 	if rich {
@@ -127,13 +144,13 @@ func (s *Schema) PredicateWidth(rich bool) int {
 	return width
 }
 
-// Predicate encodes a predicate as column, operator and scaled value. The rich form adds what a
+// AppendPredicate encodes a predicate as column, operator and scaled value. The rich form adds what a
 // small network would take many queries to work out: the value for each column and direction,
 // and a slot for each literal.
-func (s *Schema) Predicate(p *workload.Predicate, rich bool) []nn.Entry {
-	columns, column, operand := int32(s.Columns.Slots()), s.Columns.Slot(p.Column.String()), s.Operand(p)
+func (s *Schema) AppendPredicate(entries []nn.Entry, p *workload.Predicate, rich bool) []nn.Entry {
+	columns, column, operand := int32(s.Columns.Slots()), s.Columns.slotOf(p.Column.AppendTo(make([]byte, 0, nameBytes))), s.Operand(p)
 	value := columns + int32(operators.Slots())
-	entries := append(make([]nn.Entry, 0, 6+len(operand.Digests)),
+	entries = append(entries,
 		nn.Entry{Col: column, Value: 1}, nn.Entry{Col: columns + operators.Slot(p.Test.Operator), Value: 1}, nn.Entry{Col: value, Value: operand.Scaled})
 	if !rich {
 		return entries
@@ -141,22 +158,22 @@ func (s *Schema) Predicate(p *workload.Predicate, rich bool) []nn.Entry {
 	if p.Nested {
 		entries = append(entries, nn.Entry{Col: value + 1, Value: 1})
 	}
-	if count := len(operand.Digests); count > 1 {
-		entries = append(entries, nn.Entry{Col: value + 2, Value: float32(math.Log(float64(count)))})
+	if operand.count > 1 {
+		entries = append(entries, nn.Entry{Col: value + 2, Value: float32(math.Log(float64(operand.count)))})
 	}
 	entries = append(entries, nn.Entry{Col: value + 3 + 3*column + 1 + Direction(p.Test.Operator), Value: operand.Scaled})
-	for _, digest := range operand.Digests {
-		entries = append(entries, nn.Entry{Col: value + 3 + 3*columns + int32(digest%valueSlots), Value: 0.5 / float32(len(operand.Digests))})
+	for _, digest := range operand.Digests() {
+		entries = append(entries, nn.Entry{Col: value + 3 + 3*columns + int32(digest%valueSlots), Value: 0.5 / float32(operand.count)})
 	}
 	return entries
 }
 
-// TableWidth returns the number of columns of [Schema.Table].
+// TableWidth returns the number of columns of [Schema.AppendTable].
 func (s *Schema) TableWidth() int { return s.Tables.Slots() + 3 }
 
-// Table encodes table i of the query as its name and, where a catalog knows it, the share of its rows that pass.
-func (s *Schema) Table(q *Query, i int) []nn.Entry {
-	entries := []nn.Entry{{Col: s.Tables.Slot(q.Tables[i].Name), Value: 1}}
+// AppendTable encodes table i of the query as its name and, where a catalog knows it, the share of its rows that pass.
+func (s *Schema) AppendTable(entries []nn.Entry, q *Query, i int) []nn.Entry {
+	entries = append(entries, nn.Entry{Col: s.Tables.Slot(q.Tables[i].Name), Value: 1})
 	if q.Estimates == nil || !q.Estimates.Samples[i].Known {
 		return entries
 	}

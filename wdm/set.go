@@ -9,7 +9,13 @@ import (
 )
 
 // Set is elements that belong to a plan's nodes, such as its predicates.
-type Set struct{ elements []element }
+type Set struct {
+	elements []element
+	entries  []nn.Entry
+}
+
+// Reset empties the set.
+func (s *Set) Reset() { s.elements, s.entries = s.elements[:0], s.entries[:0] }
 
 type element struct {
 	node    int
@@ -18,7 +24,7 @@ type element struct {
 	digest  uint64
 }
 
-// Add appends an element, whose node must not come before the last one's. The bitmap may be nil.
+// Add appends an element, whose node must not come before the last one's. It copies the entries, but not the bitmap, which may be nil.
 func (s *Set) Add(node int, entries []nn.Entry, bitmap *catalog.Bitmap) {
 	digest := uint64(len(entries))
 	absorb := func(word uint64) {
@@ -31,7 +37,8 @@ func (s *Set) Add(node int, entries []nn.Entry, bitmap *catalog.Bitmap) {
 	for i := 0; bitmap != nil && i < len(bitmap); i++ {
 		absorb(bitmap[i])
 	}
-	s.elements = append(s.elements, element{node, entries, bitmap, digest})
+	s.entries = append(s.entries, entries...)
+	s.elements = append(s.elements, element{node, s.entries[len(s.entries)-len(entries):], bitmap, digest})
 }
 
 // SetBatch is the sets of a batch. Equal elements share a row, so the network sees each once.
@@ -127,20 +134,23 @@ func (e Embedding) Forward(g *nn.Graph, b *SetBatch) nn.Value {
 // Sets are a query's tables, joins and predicates, encoded.
 type Sets struct{ Tables, Joins, Predicates Set }
 
-// Sets encodes the query. For rich, see [Schema.Predicate].
-func (s *Schema) Sets(q *Query, rich, bitmaps bool) (sets Sets) {
+// Encode makes sets those of the query, and reuses their memory. For rich, see [Schema.AppendPredicate].
+func (s *Schema) Encode(sets *Sets, q *Query, rich, bitmaps bool) {
+	sets.Tables.Reset()
+	sets.Joins.Reset()
+	sets.Predicates.Reset()
+	entries, name := make([]nn.Entry, 0, 32), make([]byte, 0, nameBytes)
 	for i, table := range q.Tables {
 		var bitmap *catalog.Bitmap
 		if bitmaps {
 			bitmap = &q.Estimates.Samples[i].Bitmap
 		}
-		sets.Tables.Add(table.Node, s.Table(q, i), bitmap)
+		sets.Tables.Add(table.Node, s.AppendTable(entries, q, i), bitmap)
 	}
-	for _, join := range q.Joins {
-		sets.Joins.Add(join.Node, []nn.Entry{{Col: s.Joins.Slot(join.String()), Value: 1}}, nil)
+	for i := range q.Joins {
+		sets.Joins.Add(q.Joins[i].Node, append(entries, nn.Entry{Col: s.Joins.slotOf(q.Joins[i].AppendTo(name)), Value: 1}), nil)
 	}
 	for i := range q.Predicates {
-		sets.Predicates.Add(q.Predicates[i].Node, s.Predicate(&q.Predicates[i], rich), nil)
+		sets.Predicates.Add(q.Predicates[i].Node, s.AppendPredicate(entries, &q.Predicates[i], rich), nil)
 	}
-	return sets
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/dacewdm/dacewdm/internal/outfile"
 	"github.com/dacewdm/dacewdm/internal/textfile"
+	"github.com/dacewdm/dacewdm/plan"
 )
 
 // Appender adds records to a workload file. Each record is one write and, in a
@@ -29,7 +31,7 @@ type Appender struct {
 // already in it. An error from visit leaves the file untouched. Otherwise a
 // record that a crash tore is dropped.
 func OpenAppender(path string, visit func(Query) error) (*Appender, error) {
-	compress, err := textfile.CompressorFor(path)
+	compress, err := textfile.Compress(nil, path)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func (a *Appender) resume(visit func(Query) error) error {
 	last := lastByte('\n')
 	err := textfile.Use(a.path, func(text io.Reader) error { return scanText(io.TeeReader(text, &last), visit) })
 	switch {
-	case errors.Is(err, ErrCut), errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, plan.ErrCut), errors.Is(err, io.ErrUnexpectedEOF):
 		return a.dropTornRecord(err)
 	case err != nil && !errors.Is(err, ErrEmpty):
 		return err
@@ -88,10 +90,12 @@ func (a *Appender) dropTornRecord(cut error) error {
 	switch {
 	case json.Valid(torn): // only the frame's end is missing
 		whole = slices.Concat(text, []byte("\n"))
+	case len(torn) == 0 && err == nil: // the cut is earlier, and no tear
+		return cut
 	case !bytes.HasPrefix([]byte(opening), torn[:min(len(torn), len(opening))]):
 		return cut
 	}
-	if scanObjects(bytes.NewReader(whole), func([]byte, int) error { return nil }) != nil {
+	if err := scanText(bytes.NewReader(whole), func(Query) error { return nil }); err != nil && !errors.Is(err, ErrEmpty) {
 		return cut
 	}
 	if err := errors.Join(outfile.WriteText(a.path, whole), a.Close()); err != nil {
@@ -102,18 +106,14 @@ func (a *Appender) dropTornRecord(cut error) error {
 
 // Append writes one record.
 func (a *Appender) Append(r Record) error {
-	line := bytes.NewBuffer(a.lead)
-	encoder := json.NewEncoder(line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(r); err != nil {
-		return err
-	}
-	packed, err := a.compress(line.Bytes())
-	if err != nil {
+	var packed bytes.Buffer
+	a.compress.Reset(&packed)
+	_, err := a.compress.Write(a.lead)
+	if err := cmp.Or(err, r.encode(a.compress), a.compress.Close()); err != nil {
 		return err
 	}
 	a.lead = nil
-	_, err = a.file.Write(packed)
+	_, err = a.file.Write(packed.Bytes())
 	return textfile.Named(a.path, err)
 }
 

@@ -5,28 +5,37 @@
 package workload
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/goccy/go-json"
 
+	"github.com/dacewdm/dacewdm/internal/paste"
 	"github.com/dacewdm/dacewdm/plan"
 )
 
 // Record is one line of a workload file. Only Plan is required.
 type Record struct {
-	ID        ID              `json:"id,omitempty"`
-	SQL       string          `json:"sql,omitempty"`
-	Database  ID              `json:"database,omitempty"`   // tells a resumed collection where the file came from
-	TimeoutMS *float64        `json:"timeout_ms,omitempty"` // set if the query was cancelled after this long
-	Plan      json.RawMessage `json:"plan"`                 // PostgreSQL's own object
+	Header
+	Plan json.RawMessage `json:"plan"` // PostgreSQL's own object
+}
+
+// Header is what a record holds besides its plan.
+type Header struct {
+	ID        ID       `json:"id,omitempty"`
+	Group     ID       `json:"group,omitempty"` // the same for the plans of one query
+	SQL       string   `json:"sql,omitempty"`
+	Database  ID       `json:"database,omitempty"`   // tells a resumed collection where the file came from
+	Source    ID       `json:"source,omitempty"`     // where the label came from
+	TimeoutMS *float64 `json:"timeout_ms,omitempty"` // set if the query was cancelled after this long
 }
 
 // Query is a parsed record.
 type Query struct {
-	ID       ID
-	SQL      string
-	Database ID
+	Header
 	Line     int // where the record starts in its file
 	Plan     *plan.Plan
 	Measured *plan.Measured // nil if the query was never executed
@@ -66,42 +75,107 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// parseQuery reads a JSON object that is either a record or EXPLAIN's own.
-func parseQuery(object []byte) (Query, error) {
+// ParseQuery reads one record, or what EXPLAIN returned for one query.
+func ParseQuery(document []byte) (Query, error) {
+	// Nearly all have one of these two shapes, which take one pass.
+	var usual struct {
+		Header
+		plan.Explain
+		Nested plan.Explain `json:"plan"`
+	}
+	if plan.CheckSize(document) == nil && json.Unmarshal(document, &usual) == nil {
+		if usual.Root != nil {
+			return usual.query(&usual.Explain)
+		}
+		if usual.Nested.Root != nil {
+			return usual.query(&usual.Nested)
+		}
+	}
+	if !isObject(document) {
+		return Record{Plan: document}.Parse()
+	}
+	record, err := parseRecord(document)
+	if err != nil {
+		return Query{}, err
+	}
+	return record.Parse()
+}
+
+// parseRecord makes a record of any document. It turns a plan in the text format into JSON.
+func parseRecord(document []byte) (Record, error) {
+	if err := plan.CheckSize(document); err != nil {
+		return Record{}, err
+	}
+	if !isObject(document) {
+		return Header{}.withExplain(document)
+	}
 	var fields struct {
 		Record
 		Root json.RawMessage `json:"Plan"`
 	}
-	if err := json.Unmarshal(object, &fields); err != nil {
-		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-			return Query{}, fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
-		}
-		return Query{}, errNotAPlan
-	}
+	err := json.Unmarshal(document, &fields)
+	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	var text string
 	switch {
+	case isMismatch:
+		return Record{}, fmt.Errorf("%w: %q cannot be a JSON %s", plan.ErrNotAPlan, mismatch.Field, mismatch.Value)
+	case err != nil:
+		return Record{}, fmt.Errorf("%w: malformed JSON: %w", plan.ErrNotAPlan, err)
 	case fields.Root != nil:
-		fields.Plan = object
+		return Record{fields.Header, bytes.Clone(document)}, nil
 	case fields.Plan == nil:
-		return Query{}, errNotAPlan
+		return Record{}, cmp.Or(paste.OtherDatabase(string(document)), errNoPlan)
+	case fields.Plan[0] == '"' && json.Unmarshal(fields.Plan, &text) == nil:
+		return fields.withExplain([]byte(text))
+	default:
+		return fields.Record, nil
 	}
-	return fields.Parse()
 }
 
-var errNotAPlan = errors.New(`expected a record with a "plan", or the output of EXPLAIN (FORMAT JSON)`)
+func isObject(document []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(document), []byte("{")) }
+
+var errNoPlan = fmt.Errorf(`%w: expected a record with a "plan", or the output of EXPLAIN`, plan.ErrNotAPlan)
+
+func (h Header) withExplain(output []byte) (Record, error) {
+	explain, err := plan.Decode(output)
+	if err == nil {
+		_, _, err = explain.Tree() // the encoder would follow any depth
+	}
+	if err != nil {
+		return Record{}, err
+	}
+	object, err := json.MarshalWithOption(explain, json.DisableHTMLEscape())
+	return Record{h, object}, err
+}
+
+// encode writes the record as a line.
+func (r Record) encode(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
 
 // Parse reads the record's plan and its label.
 func (r Record) Parse() (Query, error) {
-	p, measured, err := plan.Parse(r.Plan)
+	explain, err := plan.Decode(r.Plan)
 	if err != nil {
 		return Query{}, err
 	}
-	if r.TimeoutMS != nil && measured == nil {
-		if *r.TimeoutMS <= 0 {
+	return r.query(explain)
+}
+
+func (h Header) query(explain *plan.Explain) (Query, error) {
+	p, measured, err := explain.Tree()
+	if err != nil {
+		return Query{}, err
+	}
+	if h.TimeoutMS != nil && measured == nil {
+		if *h.TimeoutMS <= 0 {
 			return Query{}, errors.New(`"timeout_ms" must be positive`)
 		}
-		measured = &plan.Measured{Millis: *r.TimeoutMS, TimedOut: true}
+		measured = &plan.Measured{Millis: *h.TimeoutMS, TimedOut: true}
 	}
-	return Query{ID: r.ID, SQL: r.SQL, Database: r.Database, Plan: p, Measured: measured}, nil
+	return Query{Header: h, Plan: p, Measured: measured}, nil
 }
 
 // Plans returns the plan of each query.
@@ -113,8 +187,20 @@ func Plans(queries []Query) []*plan.Plan {
 	return plans
 }
 
+// Groups returns the queries of each group, in the order that they come. Those with none make one group.
+func Groups(queries []Query) (groups [][]Query) {
+	places := map[ID]int{}
+	for _, q := range queries {
+		if _, met := places[q.Group]; !met {
+			places[q.Group], groups = len(groups), append(groups, nil)
+		}
+		groups[places[q.Group]] = append(groups[places[q.Group]], q)
+	}
+	return groups
+}
+
 // ErrNotExecuted reports a plan with no latency where a label is needed.
-var ErrNotExecuted = errors.New(`the plan has no "Execution Time": use EXPLAIN (ANALYZE, FORMAT JSON), or dacewdm collect`)
+var ErrNotExecuted = errors.New(`the plan has no "Execution Time": use EXPLAIN ANALYZE, dacewdm collect, or for a log dacewdm import`)
 
 // CheckExecuted returns an error unless there are queries and each has a label.
 func CheckExecuted(queries []Query) error {
@@ -123,7 +209,7 @@ func CheckExecuted(queries []Query) error {
 	}
 	for _, q := range queries {
 		if q.Measured == nil {
-			return atLine(q.Line, ErrNotExecuted)
+			return paste.AtLine(q.Line, ErrNotExecuted)
 		}
 	}
 	return nil

@@ -21,6 +21,10 @@ func explain(millis int) string {
 	return fmt.Sprintf(`{"Plan": {"Node Type": "Result", "Total Cost": 1, "Plan Rows": 1}, "Execution Time": %d}`, millis)
 }
 
+func textPlan(millis int) string {
+	return fmt.Sprintf("Result  (cost=0.00..1.00 rows=1 width=4) (actual time=0.1..0.2 rows=1 loops=1)\nExecution Time: %d.000 ms\n", millis)
+}
+
 func record(millis int) string { return `{"plan": ` + explain(millis) + "}\n" }
 
 func labels(queries []workload.Query) (millis []float64) {
@@ -44,6 +48,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"blank lines":       "\n" + record(1) + " \n\n" + strings.TrimSpace(record(2)),
 		"one array":         "[" + record(1) + "," + record(2) + "]",
 		"psql output":       indented.String() + "\n[" + explain(2) + "]",
+		"one line":          strings.TrimSpace(record(1)) + record(2),
+		"text":              "db=> explain analyze\n select 1;\n" + textPlan(1) + "\n" + textPlan(2),
+		"text in records":   fmt.Sprintf("{\"plan\": %q}\n", textPlan(1)) + record(2),
+		"text, then JSON":   textPlan(1) + "[\n" + explain(2) + "\n]",
+		"pgAdmin":           "\"QUERY PLAN\"\n\"" + strings.ReplaceAll(strings.TrimSpace(textPlan(1)+textPlan(2)), "\n", "\"\n\"") + `"`,
+		"CSV of JSON":       "QUERY PLAN\n\"" + strings.ReplaceAll(indented.String(), `"`, `""`) + "\"\n\"[" + strings.ReplaceAll(explain(2), `"`, `""`) + `]"`,
+		"DBeaver":           "QUERY PLAN|\n---+\n" + strings.ReplaceAll(indented.String(), "\n", "¶") + "|\n" + strings.ReplaceAll(textPlan(2), "\n", "   |\n"),
 		"unknown keys":      `{"x": [1], "group": 3, "id": null, "plan": [` + explain(1) + "]}\n" + record(2),
 		"a latin-1 literal": "{\"sql\": \"caf\xe9\", \"plan\": " + explain(1) + "}\n" + record(2),
 	} {
@@ -58,16 +69,29 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestErrorsNameFilePlaceAndCause(t *testing.T) {
 	plain := `{"plan": {"Plan": {"Node Type": "Result", "Total Cost": 1, "Plan Rows": 1}}`
 	for text, want := range map[string]string{
-		" \n":                                    "no plans",
-		record(1) + "\n" + record(2)[:30]:        "line 3: the input is cut off",
-		record(1) + "{oops}\n" + record(2):       "line 2: malformed JSON",
-		"SELECT 1;":                              "line 1: malformed JSON",
-		record(1) + `{"sql": "SELECT 1"}`:        `line 2: expected a record with a "plan"`,
-		record(1) + "17":                         "line 2: expected a record",
-		record(1) + plain + "}":                  `line 2: the plan has no "Execution Time"`,
-		plain + `, "timeout_ms": 0}`:             `line 1: "timeout_ms" must be positive`,
-		`{"plan": "Seq Scan on t (cost=1..2)"}`:  "line 1: not a PostgreSQL plan",
-		strings.Repeat(`{"Plans": [`, 1_000_000): "line 1: malformed JSON",
+		" \n":                              "no plans",
+		record(1) + "\n" + record(2)[:30]:  "line 3: the plan is cut off",
+		record(1) + record(2)[20:]:         "line 2: the plan is cut off",
+		record(1) + "{oops}\n" + record(2): "line 2: not a PostgreSQL plan: malformed JSON",
+		record(1) + `{"sql": "SELECT 1"}`:  `line 2: not a PostgreSQL plan: expected a record with a "plan"`,
+		record(1) + "17":                   "line 2: not a PostgreSQL plan: expected a record",
+		record(1) + plain + "}":            `line 2: the plan has no "Execution Time"`,
+		plain + `, "timeout_ms": 0}`:       `line 1: "timeout_ms" must be positive`,
+		"[" + explain(1) + ",":             "line 1: the plan is cut off",
+
+		"-- why?\nSELECT 1;":                                           "not a PostgreSQL plan: this is SQL",
+		"Sort\n  Sort Key: x\n  ->  Seq Scan on t":                     "line 3: the plan has no cost",
+		" QUERY PLAN\n------\n Seq Scan on t\n(1 row)":                 "the plan has no cost",
+		"Limit  (cost=0.00..1.00 rows=1 width=4)":                      "line 1: the plan is cut off",
+		"Seq Scan on t  (cost=0.00..1.00 ro":                           "line 1: the plan is cut off",
+		"Seq Scan on t  (cost=0..1 rows=1 width=4)\n  Filter: (a = 'b": "line 1: the plan is cut off",
+		"  \"Node Type\": \"Sort\",\n":                                 "line 1: the plan is cut off",
+		`<explain xmlns="http://www.postgresql.org/2009/explain">`:     "line 1: not a PostgreSQL plan in a format that can be read: it is XML: use EXPLAIN (FORMAT JSON)",
+		" - Plan: +\n     Node Type: \"Result\"":                       "line 1: not a PostgreSQL plan in a format that can be read: it is YAML",
+		"| id | select_type | table |":                                 "not a PostgreSQL plan: it looks like one of MySQL",
+		"{\n \"query_block\": {}\n}":                                   "line 1: not a PostgreSQL plan: it looks like one of MySQL",
+		"-> Table scan on t  (cost=0.35 rows=1)":                       "line 1: not a PostgreSQL plan: its costs have no start-up part, as MySQL",
+		"QUERY PLAN\n`--SCAN t":                                        "not a PostgreSQL plan: it looks like one of SQLite",
 	} {
 		_, err := workload.ReadExecuted(testkit.File(t, "w.jsonl", text))
 		if err == nil || !strings.Contains(err.Error(), "w.jsonl: "+want) {
@@ -91,7 +115,7 @@ func appendAll(t *testing.T, path string, n int) {
 	out, err := workload.OpenAppender(path, func(workload.Query) error { present++; return nil })
 	testkit.Check(t, err)
 	for i := present + 1; i <= n; i++ {
-		testkit.Check(t, out.Append(workload.Record{ID: workload.NewID(fmt.Sprint(i)), Plan: json.RawMessage(explain(i))}))
+		testkit.Check(t, out.Append(workload.Record{Header: workload.Header{ID: workload.NewID(fmt.Sprint(i))}, Plan: json.RawMessage(explain(i))}))
 	}
 	testkit.Check(t, out.Close())
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"strings"
 
+	"github.com/goccy/go-json"
 	pg "github.com/pganalyze/pg_query_go/v6"
 )
 
@@ -21,9 +22,18 @@ var nameKeys = map[string]bool{
 // sqlKeys are the keys of EXPLAIN that hold whole statements or their parameters.
 var sqlKeys = []string{"Query Text", "Query Parameters", "Remote SQL"}
 
-// Redact removes the SQL text and every literal from decoded EXPLAIN output, in
-// place, and returns it. The names of tables, columns and indexes stay.
-func Redact(explain any) any {
+// Redact removes the SQL text and every literal. The names of tables, columns and indexes stay.
+func (r *Record) Redact() (err error) {
+	var explain any
+	if err = json.Unmarshal(r.Plan, &explain); err == nil {
+		r.SQL = ""
+		r.Plan, err = json.MarshalWithOption(redact(explain), json.DisableHTMLEscape())
+	}
+	return err
+}
+
+// redact works in place.
+func redact(explain any) any {
 	switch value := explain.(type) {
 	case map[string]any:
 		for _, key := range sqlKeys {
@@ -31,12 +41,12 @@ func Redact(explain any) any {
 		}
 		for key, field := range value {
 			if !nameKeys[key] {
-				value[key] = Redact(field)
+				value[key] = redact(field)
 			}
 		}
 	case []any:
 		for i := range value {
-			value[i] = Redact(value[i])
+			value[i] = redact(value[i])
 		}
 	case string:
 		return hideLiterals(value)

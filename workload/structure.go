@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/dacewdm/dacewdm/internal/parallel"
 	"github.com/dacewdm/dacewdm/plan"
 )
 
@@ -14,6 +15,8 @@ type Structure struct {
 	Joins      []Join
 	Predicates []Predicate
 	Filters    []Filter // the predicates again, with the ANDs, ORs and NOTs between them
+
+	memory conditionMemory
 }
 
 // Table is one scan of a table.
@@ -31,7 +34,12 @@ type Column struct {
 }
 
 // String returns table.column.
-func (c Column) String() string { return c.Table + "." + c.Name }
+func (c Column) String() string { return string(c.AppendTo(nil)) }
+
+// AppendTo appends the column's String to text.
+func (c Column) AppendTo(text []byte) []byte {
+	return append(append(append(text, c.Table...), '.'), c.Name...)
+}
 
 // Join is a comparison of two tables' columns. Left sorts before Right.
 type Join struct {
@@ -42,7 +50,12 @@ type Join struct {
 }
 
 // String returns the same text for the same join, whichever way it was written.
-func (j Join) String() string { return j.Left.String() + j.Operator + j.Right.String() }
+func (j Join) String() string { return string(j.AppendTo(nil)) }
+
+// AppendTo appends the join's String to text.
+func (j Join) AppendTo(text []byte) []byte {
+	return j.Right.AppendTo(append(j.Left.AppendTo(text), j.Operator...))
+}
 
 // Predicate is a test of one column.
 type Predicate struct {
@@ -65,35 +78,51 @@ const Unknown = "?"
 // Analyze finds the structure in a plan's conditions. It needs no SQL text, and
 // does not fail: what it cannot read becomes a predicate with the operator [Unknown].
 func Analyze(p *plan.Plan) *Structure {
-	a := analysis{Structure: &Structure{}, byAlias: map[string]int{}}
-	scans := make([]int, len(p.Nodes))
+	var s Structure
+	s.Set(p)
+	return &s
+}
+
+// Set makes s what [Analyze] returns for p, and reuses its memory.
+func (s *Structure) Set(p *plan.Plan) {
+	a := analyses.Get()
+	defer analyses.Put(a)
+	s.Tables, s.Joins, s.Predicates, s.Filters = s.Tables[:0], s.Joins[:0], s.Predicates[:0], s.Filters[:0]
+	s.memory.reset()
+	a.Structure = s
+	clear(a.byAlias)
 	for i := range p.Nodes {
-		node := &p.Nodes[i]
-		if scans[i] = -1; node.Relation != "" {
-			scans[i] = len(a.Tables)
+		if node := &p.Nodes[i]; node.Relation != "" {
 			alias := cmp.Or(node.Alias, node.Relation)
-			a.Tables, a.byAlias[alias] = append(a.Tables, Table{i, node.Relation, alias}), scans[i]
+			s.Tables, a.byAlias[alias] = append(s.Tables, Table{i, node.Relation, alias}), len(s.Tables)
 		}
 	}
+	scans := 0
 	for i := range p.Nodes {
-		if p.Nodes[i].Kind == plan.BitmapIndexScan { // the heap scan above repeats its condition
+		node := &p.Nodes[i]
+		if a.node, a.scan, a.derived = i, -1, node.Alias != "" && node.Relation == ""; node.Relation != "" {
+			a.scan, scans = scans, scans+1
+		}
+		if node.Kind == plan.BitmapIndexScan { // the heap scan above repeats its condition
 			continue
 		}
-		a.node, a.scan = i, scans[i]
-		for _, condition := range p.Nodes[i].Conditions() {
+		for _, condition := range node.Conditions() {
 			if condition != "" {
-				a.addConjuncts(parseCondition(condition))
+				a.addConjuncts(a.parse(condition, &s.memory))
 			}
 		}
 	}
-	return a.Structure
 }
 
 type analysis struct {
 	*Structure
+	templates
 	byAlias    map[string]int
 	node, scan int
+	derived    bool // the node scans a CTE, a subquery or a function
 }
+
+var analyses = parallel.Pool[*analysis]{New: func() *analysis { return &analysis{byAlias: map[string]int{}} }}
 
 // addConjuncts takes a node's condition apart at its top-level ANDs.
 func (a *analysis) addConjuncts(c *Condition) {
@@ -140,7 +169,7 @@ func (a *analysis) add(c *Condition, nested bool) {
 func (a *analysis) resolve(ref Reference) Column {
 	scan, known := a.byAlias[ref.Alias]
 	if ref.Alias == "" {
-		if scan = a.scan; len(a.Tables) == 1 {
+		if scan = a.scan; len(a.Tables) == 1 && !a.derived {
 			scan = 0
 		}
 		known = scan >= 0

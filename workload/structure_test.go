@@ -2,6 +2,7 @@ package workload_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -69,16 +70,30 @@ func TestNumber(t *testing.T) {
 }
 
 func TestRedact(t *testing.T) {
-	got := fmt.Sprint(workload.Redact(map[string]any{
-		"Query Text": "SELECT secret",
-		"Plan": map[string]any{
-			"Relation Name": "t 1", "Plan Rows": 5, "Sort Key": []any{"((x1 + 42.5))"}, "A Future Key": "'cut off",
-			"Filter": `((name = 'O''Neil'::text) AND (n = ANY ('{1,2}'::int[])) AND (b = true) AND (SubPlan 3))`,
-		},
-	}))
-	want := "map[Plan:map[A Future Key:$0 Filter:((name = $0::text) AND (n = ANY ($0::int[])) AND (b = $0) AND (SubPlan 3)) " +
-		"Plan Rows:5 Relation Name:t 1 Sort Key:[((x1 + $0))]]]"
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	record := workload.Record{Header: workload.Header{SQL: "SELECT secret"}, Plan: []byte(`{"Query Text": "SELECT secret", "Plan": {
+		"Relation Name": "t 1", "Plan Rows": 5, "Sort Key": ["((x1 + 42.5))"], "A Future Key": "'cut off",
+		"Filter": "((name = 'O''Neil'::text) AND (n = ANY ('{1,2}'::int[])) AND (b = true) AND (SubPlan 3))"}}`)}
+	want := `{"Plan":{"A Future Key":"$0","Filter":"((name = $0::text) AND (n = ANY ($0::int[])) AND (b = $0) AND (SubPlan 3))",` +
+		`"Plan Rows":5,"Relation Name":"t 1","Sort Key":["((x1 + $0))"]}}`
+	if err := record.Redact(); err != nil || string(record.Plan) != want || record.SQL != "" {
+		t.Errorf("got  %s, %v\nwant %s", record.Plan, err, want)
 	}
+}
+
+func FuzzAnalyze(f *testing.F) {
+	for _, condition := range []string{
+		`((a.x = b.y) AND ((name)::text ~~ 'O''N%'::text))`, `(k = ANY ('{1,"a\"b",NULL}'::text[]))`, `((n < 4.5) OR (NOT (hashed SubPlan 1)))`,
+		`(d >= '2020-01-01 10:00:00+02'::timestamptz)`, `("X" = (InitPlan 1).col1)`,
+	} {
+		f.Add(condition)
+	}
+	f.Fuzz(func(t *testing.T, condition string) {
+		for _, p := range workload.Analyze(&plan.Plan{Nodes: []plan.Node{{Relation: "t", Alias: "a", Filter: condition, End: 1}}}).Predicates {
+			for _, value := range p.Test.Values {
+				if x, isNumber := workload.Number(value); isNumber && math.IsNaN(x-x) {
+					t.Errorf("%q is the number %g", value, x)
+				}
+			}
+		}
+	})
 }

@@ -1,49 +1,54 @@
 package workload
 
 import (
-	"slices"
 	"strings"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/jackc/pgx/v5/pgtype"
-
-	"github.com/dacewdm/dacewdm/internal/parallel"
+	"unicode/utf8"
 )
 
-// The parser takes longer than a prediction does. But a workload's conditions differ
-// mostly in their literals, so each is parsed once, with a marker in each literal's place.
-var templates, _ = lru.New[string, *Condition](1 << 14) // fails only for a size under 1
+// templates parses conditions. The parser takes longer than a prediction does. But a workload's
+// conditions differ mostly in their literals, so each is parsed once, with a marker in each literal's place.
+type templates struct {
+	parsed      map[string]*Condition
+	parsedBytes int
+
+	text     []byte
+	literals []string
+}
 
 const (
-	maxCachedBytes = 4096
+	maxParsedBytes = 1 << 20
 	// A marker is a string literal of one private-use character, which numbers it.
 	firstMarker = '\U000F0000'
 )
 
-// parseCondition parses one of a node's conditions. What it cannot read gets the
-// operator [Unknown].
-func parseCondition(text string) *Condition {
-	template, literals := markLiterals(text)
-	parsed, found := templates.Get(template)
+// parse reads one of a node's conditions. What it cannot read gets the operator [Unknown].
+func (t *templates) parse(condition string, memory *conditionMemory) *Condition {
+	t.markLiterals(condition)
+	template, found := t.parsed[string(t.text)]
 	if !found {
-		if parsed = parseTemplate(template); len(template) <= maxCachedBytes {
-			templates.Add(strings.Clone(template), parsed)
+		if t.parsedBytes += len(t.text); t.parsed == nil || t.parsedBytes > maxParsedBytes {
+			t.parsed, t.parsedBytes = map[string]*Condition{}, len(t.text)
 		}
+		template = parseTemplate(string(t.text))
+		t.parsed[string(t.text)] = template
 	}
-	if len(literals) == 0 {
-		return parsed
+	if len(t.literals) == 0 {
+		return template
 	}
-	return parsed.with(literals)
+	return memory.fill(template, t.literals)
 }
 
 // markLiterals relies on how EXPLAIN prints: strings are always in plain quotes, and a
 // bare number has no sign or exponent and follows a space or a parenthesis.
-func markLiterals(text string) (template string, literals []string) {
-	var out strings.Builder
+func (t *templates) markLiterals(text string) {
+	t.text, t.literals = t.text[:0], t.literals[:0]
 	copied := 0
 	for i := 0; i < len(text); {
 		end, value := i+1, ""
 		switch c := text[i]; {
+		case c > '9':
+			i++
+			continue
 		case c == '"':
 			i = quotedEnd(text, i)
 			continue
@@ -59,14 +64,11 @@ func markLiterals(text string) (template string, literals []string) {
 			i++
 			continue
 		}
-		out.WriteString(text[copied:i])
-		out.WriteString("'" + string(firstMarker+rune(len(literals))) + "'")
-		literals, copied, i = append(literals, value), end, end
+		t.text = append(append(t.text, text[copied:i]...), '\'')
+		t.text = append(utf8.AppendRune(t.text, firstMarker+rune(len(t.literals))), '\'')
+		t.literals, copied, i = append(t.literals, value), end, end
 	}
-	if copied == 0 {
-		return text, nil
-	}
-	return out.String() + text[copied:], literals
+	t.text = append(t.text, text[copied:]...)
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
@@ -89,32 +91,41 @@ func quotedEnd(text string, i int) int {
 	return i
 }
 
-// with returns a copy that has the literals in the markers' places.
-func (c *Condition) with(literals []string) *Condition {
-	filled := *c
-	filled.Operands = slices.Clone(c.Operands)
-	for i, operand := range c.Operands {
-		filled.Operands[i] = operand.with(literals)
-	}
-	if len(c.Values) == 1 {
-		if marker := []rune(c.Values[0]); len(marker) == 1 && marker[0] >= firstMarker && int(marker[0]-firstMarker) < len(literals) {
-			filled.Values = []string{literals[marker[0]-firstMarker]}
-		}
-		if c.Operator == In || c.Operator == NotIn {
-			filled.Values = elements(filled.Values[0])
-		}
-	}
-	return &filled
+// conditionMemory holds the conditions of one plan. Where a list grows, what points into its old array stays valid.
+type conditionMemory struct {
+	conditions []Condition
+	operands   []*Condition
+	values     []string
 }
 
-var typeMaps = parallel.Pool[*pgtype.Map]{New: pgtype.NewMap}
+func (m *conditionMemory) reset() {
+	m.conditions, m.operands, m.values = m.conditions[:0], m.operands[:0], m.values[:0]
+}
 
-// elements returns those of an array literal, or nil if it is none or holds a NULL.
-func elements(array string) (values []string) {
-	types := typeMaps.Get()
-	defer typeMaps.Put(types)
-	if types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(array), &values) != nil {
-		return nil
+// fill returns a copy of the template that has the literals in the markers' places.
+func (m *conditionMemory) fill(template *Condition, literals []string) *Condition {
+	m.conditions, m.operands = append(m.conditions, *template), append(m.operands, template.Operands...)
+	filled := &m.conditions[len(m.conditions)-1]
+	if count := len(template.Operands); count > 0 {
+		filled.Operands = m.operands[len(m.operands)-count:]
+		for i, operand := range template.Operands {
+			filled.Operands[i] = m.fill(operand, literals)
+		}
 	}
-	return values
+	if len(template.Values) != 1 {
+		return filled
+	}
+	value, first := template.Values[0], len(m.values)
+	if marker, size := utf8.DecodeRuneInString(value); size == len(value) && marker >= firstMarker && int(marker-firstMarker) < len(literals) {
+		value = literals[marker-firstMarker]
+	}
+	if template.Operator == In || template.Operator == NotIn {
+		m.values = appendElements(m.values, value)
+	} else {
+		m.values = append(m.values, value)
+	}
+	if filled.Values = nil; len(m.values) > first {
+		filled.Values = m.values[first:]
+	}
+	return filled
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"math"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -12,6 +13,9 @@ var timeLayouts = []string{time.DateOnly, time.DateTime, time.DateTime + "-07", 
 // Number returns a literal's place on a number line: a number itself, a date or time in seconds.
 func Number(literal string) (float64, bool) {
 	if literal == "" || !isDigit(literal[len(literal)-1]) {
+		return 0, false
+	}
+	if literal[0] > '9' { // text, for which the parsers would allocate an error
 		return 0, false
 	}
 	if len(literal) < len(time.TimeOnly) || literal[4] != '-' && literal[2] != ':' || literal[3] == 'e' {
@@ -24,4 +28,34 @@ func Number(literal string) (float64, bool) {
 		}
 	}
 	return 0, false
+}
+
+var unescape = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
+
+// appendElements appends those of an array as PostgreSQL prints it, unless it is no flat array or holds a NULL.
+func appendElements(values []string, array string) []string {
+	if len(array) < 3 || array[0] != '{' || array[1] == '{' || array[len(array)-1] != '}' {
+		return values
+	}
+	all, start, quoted := values, 1, false
+	for i := start; i < len(array); i++ {
+		switch c := array[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '}'):
+			element := array[start:i]
+			if element == "NULL" {
+				return values
+			}
+			if len(element) > 1 && element[0] == '"' {
+				if element = element[1 : len(element)-1]; strings.Contains(element, `\`) {
+					element = unescape.Replace(element)
+				}
+			}
+			all, start = append(all, element), i+1
+		}
+	}
+	return all
 }

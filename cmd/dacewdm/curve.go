@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ func curveCommand() *cli.Command {
 			&cli.StringFlag{Name: "sizes", Usage: "numbers of training queries, as a `LIST` with commas", DefaultText: "100,1000,... and all"},
 			countFlag("seeds", "repeat each size with `N` draws of queries", 3, ""),
 			&cli.StringFlag{Name: "base", Value: strings.Join(baseNames(), ","), Usage: "the models, as a `LIST` with commas"},
+			&cli.StringSliceFlag{Name: "encoder", Usage: "an encoder to compare: " + encoderUsage + "; may be repeated", DefaultText: "dace"},
 			switchFlag("show-sql", "put the worst queries' SQL, with its literals, in the report"),
 		}, modelFlags()...),
 		Action: interruptible(curve),
@@ -36,12 +38,16 @@ func curve(c *cli.Context) error {
 	if err := require(c, "out"); err != nil {
 		return err
 	}
-	s, err := loadStudy(c)
+	encoders := c.StringSlice("encoder")
+	if len(encoders) == 0 {
+		encoders = []string{""}
+	}
+	s, err := loadStudy(c, encoders...)
 	if err != nil {
 		return err
 	}
 	if s.test == nil {
-		if s.test, s.train = integration.Split(s.train, min(len(s.train)/5, 5000), 0); len(s.test) == 0 {
+		if s.test, s.train = integration.HoldOut(s.train, 0.2, 5000, 0); len(s.test) == 0 {
 			return fmt.Errorf("%s: too few queries to hold any out: give --test", c.String("workload"))
 		}
 	}
@@ -49,7 +55,7 @@ func curve(c *cli.Context) error {
 	if run.Sizes, err = curveSizes(c.String("sizes"), len(s.train)); err != nil {
 		return err
 	}
-	if run.Contenders, err = s.contenders(c.String("base")); err != nil {
+	if run.Contenders, err = s.contenders(c.String("base"), encoders); err != nil {
 		return err
 	}
 	points, err := withProgress("curve", func(report func(done, total int)) ([]integration.Point, error) {
@@ -84,16 +90,25 @@ func curveSizes(list string, available int) (sizes []int, err error) {
 	return sizes, nil
 }
 
-func (s study) contenders(bases string) ([]integration.Contender, error) {
+func (s study) contenders(bases string, encoders []string) ([]integration.Contender, error) {
 	contenders := []integration.Contender{integration.Postgres(), integration.Alone(s.dace)}
-	s.options.Encoder = s.dace
-	for _, name := range slices.Compact(slices.Sorted(strings.SplitSeq(bases, ","))) {
-		if s.options.Base = baseNamed(name); s.options.Base != nil {
+	for _, base := range slices.Compact(slices.Sorted(strings.SplitSeq(bases, ","))) {
+		if s.options.Base = baseNamed(base); s.options.Base != nil {
 			contenders = append(contenders, integration.Trained(s.options.Plain()))
-		} else if name != noBase {
-			return nil, usagef("unknown --base %q: choose from %s and %s", name, strings.Join(baseNames(), ", "), noBase)
+		} else if base != noBase {
+			return nil, usagef("unknown --base %q: choose from %s and %s", base, strings.Join(baseNames(), ", "), noBase)
 		}
-		contenders = append(contenders, integration.Trained(s.options))
+		for i, given := range encoders {
+			s.options.Encoder = s.encoders[i]
+			joined := integration.Trained(s.options)
+			if name, path := cutName(given); len(encoders) > 1 {
+				joined.Name = base + "+" + cmp.Or(name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+			}
+			if slices.ContainsFunc(contenders, func(c integration.Contender) bool { return c.Name == joined.Name }) {
+				return nil, usagef("two encoders would both be %s", joined.Name)
+			}
+			contenders = append(contenders, joined)
+		}
 	}
 	return contenders, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/internal/npy"
 	"github.com/dacewdm/dacewdm/internal/outfile"
+	"github.com/dacewdm/dacewdm/internal/textfile"
 	"github.com/dacewdm/dacewdm/plan"
 	"github.com/dacewdm/dacewdm/workload"
 )
@@ -17,7 +18,7 @@ func embedCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "embed",
 		Usage:     "write each plan's h2 vector to a NumPy file",
-		ArgsUsage: "FILE... | -",
+		ArgsUsage: plansUsage,
 		Description: examples(
 			"dacewdm embed --out h2.npy shop.jsonl",
 			"dacewdm embed --nodes --out h2.npy shop.jsonl    # plan i is rows offsets[i]:offsets[i+1]"),
@@ -37,27 +38,31 @@ func embed(c *cli.Context) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	dace, err := loadEncoder(c)
+	dace, err := loadDACE(c, c.String("encoder"))
 	if err != nil {
 		return err
 	}
-	scope, offsets := plan.Scope(c.Bool("nodes")), []int64{0}
+	scope, offsets, offsetsPath := plan.Scope(c.Bool("nodes")), []int64{0}, strings.TrimSuffix(c.String("out"), ".npy")+".offsets.npy"
+	if scope == plan.AllNodes {
+		if err := checkWritable(offsetsPath, c.Args().Slice()...); err != nil {
+			return err
+		}
+	}
 	return outfile.Write(c.String("out"), func(file *os.File) error {
 		rows := npy.NewWriter[float32](file, dace.Width())
-		var encoding encoder.Encoding
-		err := readPlans(c, func(queries []workload.Query) error {
-			if err := dace.Encode(workload.Plans(queries), scope, &encoding); err != nil {
-				return err
-			}
+		err := inBatches(c, files(c), func(queries []workload.Query) (encoding encoder.Encoding, err error) {
+			err = dace.Encode(workload.Plans(queries), scope, &encoding)
+			return encoding, err
+		}, func(queries []workload.Query, encoding encoder.Encoding) error {
 			for i := 0; scope == plan.AllNodes && i < len(queries); i++ {
 				offsets = append(offsets, offsets[len(offsets)-1]+int64(len(queries[i].Plan.Nodes)))
 			}
-			return rows.Append(encoding.H2.Data)
+			return textfile.Named(c.String("out"), rows.Append(encoding.H2.Data))
 		})
 		if err != nil || scope == plan.RootOnly {
 			return err
 		}
-		return outfile.Write(strings.TrimSuffix(c.String("out"), ".npy")+".offsets.npy", func(file *os.File) error {
+		return outfile.Write(offsetsPath, func(file *os.File) error {
 			return npy.NewWriter[int64](file, 0).Append(offsets)
 		})
 	})

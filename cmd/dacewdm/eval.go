@@ -27,15 +27,15 @@ func eval(c *cli.Context) error {
 	if err := require(c, "workload"); err != nil {
 		return err
 	}
-	predictor, err := loadPredictor(c)
-	if err != nil {
-		return err
-	}
 	queries, err := loadWorkload(c.String("workload"), datasets.ExampleTest)
 	if err != nil {
 		return err
 	}
-	e, err := integration.Evaluate(predictor, queries)
+	model, err := loadModel(c, queries)
+	if err != nil {
+		return err
+	}
+	e, err := integration.Evaluate(model, queries)
 	if err != nil {
 		return err
 	}

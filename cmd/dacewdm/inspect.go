@@ -91,6 +91,7 @@ func (i inspection) print(table *report.Table) {
 	table.Add("published recipe", i.Paper)
 	table.Add("needs a catalog", i.Catalog)
 	table.Add("trained on", fmt.Sprintf("%s, seed %d", queryCount(i.Queries), i.Seed))
+	table.Add("updates", i.Updates)
 	table.Add("scale", math.Exp(float64(i.LogScale)))
 	for _, stage := range i.Stages {
 		table.Add("stage "+stage.Name, stage)

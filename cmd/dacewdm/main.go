@@ -19,6 +19,7 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitDrift   = 3
 )
 
 func main() {
@@ -31,10 +32,14 @@ func main() {
 		err = errors.New("interrupted")
 	}
 	note("dacewdm: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
-	if errors.As(err, new(usageError)) {
+	switch {
+	case errors.As(err, new(usageError)):
 		os.Exit(exitUsage)
+	case errors.Is(err, errDrift):
+		os.Exit(exitDrift)
+	default:
+		os.Exit(exitFailure)
 	}
-	os.Exit(exitFailure)
 }
 
 func newApp() *cli.App {
@@ -46,7 +51,8 @@ func newApp() *cli.App {
 			"dacewdm predict --model model.safetensors plan.json"),
 		Commands: []*cli.Command{
 			trainCommand(), predictCommand(), evalCommand(), curveCommand(), embedCommand(), inspectCommand(),
-			collectCommand(), catalogCommand(), sandboxCommand(), fetchCommand(), pretrainCommand(), finetuneCommand(),
+			explainCommand(), rankCommand(), driftCommand(), updateCommand(), serveCommand(),
+			collectCommand(), importCommand(), catalogCommand(), sandboxCommand(), fetchCommand(), pretrainCommand(), finetuneCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {

@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLE", exampleTest)
+			env.Setenv("OTHER", testkit.Path("corpus/generated/hub-10m.jsonl.zst"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -3,89 +3,141 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/parallel"
 	"github.com/dacewdm/dacewdm/internal/report"
-	"github.com/dacewdm/dacewdm/internal/textfile"
 	"github.com/dacewdm/dacewdm/postgres"
 	"github.com/dacewdm/dacewdm/workload"
 )
+
+const plansUsage = "FILE... | FOLDER | -"
 
 func predictCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "predict",
 		Usage:     "predict the latency of plans, in ms",
-		ArgsUsage: "FILE... | -",
-		Description: "A file holds EXPLAIN (FORMAT JSON) output or workload records.\n\n" + examples(
-			"dacewdm predict --model model.safetensors plan.json",
-			`psql -XAtc 'EXPLAIN (FORMAT JSON) SELECT * FROM orders' | dacewdm predict --format json -`,
-			`dacewdm predict --dsn postgres:///shop --sql 'SELECT count(*) FROM orders'`),
-		Flags:  append(predictorFlags(), dsnFlag(), &cli.StringFlag{Name: "sql", Usage: "have the server plan this `SELECT`, without running it"}),
+		ArgsUsage: plansUsage,
+		Description: "A file holds workload records, or EXPLAIN's output as text or JSON.\n\n" + examples(
+			"dacewdm predict --model model.safetensors plan.txt",
+			`psql -c 'EXPLAIN SELECT * FROM orders' | dacewdm predict --format json -`,
+			`dacewdm predict --dsn postgres:///shop --sql 'SELECT * FROM orders WHERE id = $1'`),
+		Flags:  append(planFlags(), levelFlag()),
 		Action: predict,
 	}
 }
 
+// planFlags are those of a command that takes a model, and plans from files or a server.
+func planFlags() []cli.Flag {
+	return append(predictorFlags(), dsnFlag(), &cli.StringFlag{Name: "sql", Usage: "have the server plan this `SELECT`, without running it"})
+}
+
+func levelFlag() cli.Flag {
+	return &cli.Float64Flag{Name: "level", Value: integration.DefaultLevel, Usage: "the `SHARE` of latencies that their intervals should hold",
+		Action: func(_ *cli.Context, level float64) error {
+			if integration.CheckLevel(level) != nil {
+				return usagef("--level must lie between 0 and 1, as 0.9 does for 90%%")
+			}
+			return nil
+		}}
+}
+
+var predictionColumns = []string{"ms", "low_ms", "high_ms", "familiar"}
+
+func predictionValues(p integration.Prediction, leading ...any) []any {
+	return append(leading, p.Millis, p.Low, p.High, p.Familiar)
+}
+
 func predict(c *cli.Context) error {
-	if c.IsSet("sql") == c.Args().Present() {
-		return usagef("predict needs either files of plans (- for standard input) or --sql")
-	}
-	predictor, err := loadPredictor(c)
+	model, source, err := modelAndPlans(c)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
-	table, position := report.NewTable(out, format(c), "id", "ms"), 0
-	read := readPlans
-	if c.IsSet("sql") {
-		read = planSQL
-	}
-	err = read(c, func(queries []workload.Query) error {
-		millis, err := predictor.Predict(workload.Plans(queries)...)
-		for i := 0; err == nil && i < len(queries); i++ {
-			position++
-			table.Add(report.Label(&queries[i], position), millis[i])
+	out, level := bufio.NewWriter(os.Stdout), c.Float64("level")
+	table := report.NewTable(out, format(c), append([]string{"id"}, predictionColumns...)...)
+	err = inBatches(c, source, func(queries []workload.Query) ([]integration.Prediction, error) {
+		return model.Intervals(level, workload.Plans(queries)...)
+	}, func(queries []workload.Query, predictions []integration.Prediction) error {
+		for i, prediction := range predictions {
+			table.Add(predictionValues(prediction, queries[i].ID)...)
 		}
-		return err
+		return table.Err()
 	})
 	return cmp.Or(err, table.Flush(), out.Flush())
 }
 
-func planSQL(c *cli.Context, visit func([]workload.Query) error) error {
+// source calls visit for each query of a command's input.
+type source func(visit func(workload.Query) error) error
+
+func files(c *cli.Context) source {
+	return func(visit func(workload.Query) error) error { return scan(c.Args().Slice(), visit) }
+}
+
+// modelAndPlans leaves files to be read as they are needed, unless vectors have to be matched with all their plans.
+func modelAndPlans(c *cli.Context) (model *integration.Model, plans source, err error) {
+	var queries []workload.Query
+	switch {
+	case c.IsSet("sql") == c.Args().Present():
+		return nil, nil, usagef("%s needs either files of plans (- for standard input) or --sql", c.Command.Name)
+	case c.IsSet("sql"):
+		queries, err = planSQL(c)
+	case isVectors(c.String("encoder")):
+		queries, err = readAll(c.Args().Slice())
+	default:
+		model, err = loadModel(c, nil)
+		return model, files(c), err
+	}
+	if err == nil {
+		model, err = loadModel(c, queries)
+	}
+	return model, func(visit func(workload.Query) error) (err error) {
+		for i := 0; err == nil && i < len(queries); i++ {
+			err = visit(queries[i])
+		}
+		return err
+	}, err
+}
+
+func planSQL(c *cli.Context) ([]workload.Query, error) {
 	conn, err := postgres.Connect(c.Context, c.String("dsn"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer conn.Close()
 	p, err := conn.Plan(c.Context, c.String("sql"))
-	if err != nil {
-		return err
-	}
-	return visit([]workload.Query{{Plan: p}})
+	return []workload.Query{{Plan: p}}, err
 }
 
-// readPlans passes on the queries of the command's files in batches, so that memory stays flat.
-func readPlans(c *cli.Context, visit func([]workload.Query) error) error {
-	const batchSize = 512
+// inBatches has work done on all cores while the next queries are read, and prints the results in
+// order, so that memory stays flat. A query with no id gets its position. Those before an error are printed.
+func inBatches[T any](c *cli.Context, from source, work func([]workload.Query) (T, error), printResult func([]workload.Query, T) error) error {
+	const batchNodes = 1000
+	jobs := parallel.Ordered[func() error]{Consume: func(finish func() error) error { return finish() }}
 	var batch []workload.Query
-	add := func(q workload.Query) (err error) {
-		if batch = append(batch, q); len(batch) == batchSize {
-			err, batch = errors.Join(c.Err(), visit(batch)), batch[:0]
-		}
-		return err
+	var failure error // of our own, which is not the fault of the file that is being read
+	position, nodes := 0, 0
+	start := func() error {
+		queries := batch
+		batch, nodes = nil, 0
+		failure = cmp.Or(c.Err(), jobs.Go(func() func() error {
+			result, err := work(queries)
+			if err != nil {
+				return func() error { return err }
+			}
+			return func() error { return printResult(queries, result) }
+		}))
+		return failure
 	}
-	for _, path := range c.Args().Slice() {
-		var err error
-		if path == "-" {
-			err = textfile.Named("standard input", workload.Scan(os.Stdin, add))
-		} else {
-			err = workload.ScanFile(path, add)
+	err := from(func(q workload.Query) error {
+		position++
+		q.ID = report.Label(&q, position)
+		if batch, nodes = append(batch, q), nodes+len(q.Plan.Nodes); nodes < batchNodes {
+			return nil
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return visit(batch)
+		return start()
+	})
+	return cmp.Or(failure, start(), jobs.Wait(), err)
 }

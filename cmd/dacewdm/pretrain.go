@@ -115,7 +115,7 @@ func finetune(c *cli.Context) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	base, err := loadEncoder(c)
+	base, err := loadDACE(c, c.String("encoder"))
 	if err != nil {
 		return err
 	}

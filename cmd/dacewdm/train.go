@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -35,7 +36,7 @@ func trainCommand() *cli.Command {
 			choiceFlag("base", "the workload-specific `MODEL`", "mscn", append(baseNames(), noBase)...),
 			switchFlag("with-dace", "join the frozen, pre-trained encoder to it"),
 			countFlag("queries", "train on `N` of the queries, drawn by the seed", 0, "all"),
-			seedFlag(),
+			encoderFlag(), seedFlag(),
 			&cli.StringFlag{Name: "out", Value: "model.safetensors", Usage: "`FILE` to write the model to"},
 			switchFlag("no-compare", "leave out the table's rows that cost an extra training"),
 		}, modelFlags()...),
@@ -48,7 +49,7 @@ func modelFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "workload", Value: example, Usage: "executed queries: a `FILE`, or a data set's name"},
 		&cli.StringFlag{Name: "test", Usage: "score on the queries of this `FILE` or data set", DefaultText: "some that are held out"},
-		encoderFlag(), catalogFlag(),
+		catalogFlag(),
 		choiceFlag("head", "the `HEAD`, by default fitted with an encoder and else direct", "", string(integration.Fitted), string(integration.Direct)),
 		switchFlag("paper", "use the published encoder, head and sizes"),
 		threadsFlag(), formatFlag(),
@@ -72,15 +73,14 @@ func baseNamed(name string) wdm.Base {
 // study is what modelFlags load.
 type study struct {
 	options     integration.Options // with no base and no encoder yet
-	dace        *encoder.DACE
+	dace        *encoder.DACE       // to compare with: the first of the encoders that is one, or else the default
+	encoders    []encoder.Encoder
 	train, test []workload.Query
 }
 
-func loadStudy(c *cli.Context) (s study, err error) {
+// loadStudy takes vectors to have the workload's rows, and then those of --test.
+func loadStudy(c *cli.Context, encoders ...string) (s study, err error) {
 	s.options = integration.Options{Head: integration.Head(c.String("head")), Paper: c.Bool("paper"), Threads: c.Int("threads")}
-	if s.dace, err = loadEncoder(c); err != nil {
-		return s, err
-	}
 	if s.options.Catalog, err = loadCatalog(c); err != nil {
 		return s, err
 	}
@@ -89,8 +89,22 @@ func loadStudy(c *cli.Context) (s study, err error) {
 	}
 	if c.IsSet("test") {
 		s.test, err = loadWorkload(c.String("test"), datasets.ExampleTest)
-	} else if isExample(c.String("workload")) {
+	} else if isExample(c.String("workload")) && !slices.ContainsFunc(encoders, isVectors) {
 		s.test, err = datasets.Workload(datasets.ExampleTest)
+	}
+	for i := 0; err == nil && i < len(encoders); i++ {
+		var e encoder.Encoder
+		e, err = loadEncoder(c, encoders[i], slices.Concat(s.train, s.test))
+		if errors.Is(err, encoder.ErrBadEncoding) && s.test != nil {
+			err = fmt.Errorf("%w: give the rows of --workload, and then those of --test", err)
+		}
+		if dace, is := e.(*encoder.DACE); is && s.dace == nil {
+			s.dace = dace
+		}
+		s.encoders = append(s.encoders, e)
+	}
+	if err == nil && s.dace == nil {
+		s.dace, err = loadDACE(c, "")
 	}
 	return s, err
 }
@@ -99,19 +113,20 @@ func train(c *cli.Context) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	s, err := loadStudy(c)
+	s, err := loadStudy(c, c.String("encoder"))
 	if err != nil {
 		return err
 	}
 	s.options.Base = baseNamed(c.String("base"))
 	if !c.IsSet("base") || s.options.Base == nil || c.Bool("with-dace") || c.IsSet("encoder") {
-		s.options.Encoder = s.dace
+		s.options.Encoder = s.encoders[0]
 	}
 	if n := c.Int("queries"); n > len(s.train) {
 		return fmt.Errorf("%s: --queries asks for %d, and the workload has %d", c.String("workload"), n, len(s.train))
 	} else if n > 0 {
 		var rest []workload.Query
-		if s.train, rest = integration.Split(s.train, n, c.Uint64("seed")); s.test == nil && len(rest) >= fewestToScore {
+		s.train, rest = integration.Split(s.train, n, c.Uint64("seed"))
+		if rest = integration.Unseen(rest, s.train); s.test == nil && len(rest) >= fewestToScore {
 			s.test = rest
 		}
 	}
@@ -123,14 +138,12 @@ func train(c *cli.Context) error {
 		return err
 	}
 	note("Trained %s on %s in %.1f s, on %s kernels.", asked.Name, queryCount(len(s.train)), time.Since(start).Seconds(), kernel.Name())
-	if err := s.compare(c, asked, model); err != nil {
-		return err
-	}
+	// First, as a closed pipe or Ctrl-C during the comparison would lose the training.
 	if err := model.(*integration.Model).Save(c.String("out")); err != nil {
 		return err
 	}
 	note("Wrote the model to %s.", c.String("out"))
-	return nil
+	return s.compare(c, asked, model)
 }
 
 func fit(c *cli.Context, contender integration.Contender, queries []workload.Query) (integration.Predictor, error) {
@@ -142,7 +155,7 @@ func fit(c *cli.Context, contender integration.Contender, queries []workload.Que
 // compare prints the q-errors of the model and its rivals on queries that none of them trained on.
 func (s study) compare(c *cli.Context, asked integration.Contender, model integration.Predictor) error {
 	if s.test == nil {
-		if s.test, s.train = integration.Split(s.train, len(s.train)/5, c.Uint64("seed")); len(s.test) == 0 {
+		if s.test, s.train = integration.HoldOut(s.train, 0.2, len(s.train), c.Uint64("seed")); len(s.test) == 0 {
 			note("These are too few queries to hold any out, so there is no table of q-errors.")
 			return nil
 		}
@@ -179,7 +192,7 @@ func (s study) rivals(asked integration.Contender) []integration.Contender {
 	case s.options.Base == nil:
 		return append(rivals, asked)
 	case s.options.Encoder == nil:
-		s.options.Encoder = s.dace
+		s.options.Encoder = s.encoders[0]
 		return append(rivals, asked, integration.Trained(s.options))
 	default:
 		return append(rivals, integration.Trained(s.options.Plain()), asked)

@@ -1,4 +1,4 @@
-// Package npy writes NumPy arrays whose length is not known in advance, which npyio cannot.
+// Package npy reads NumPy matrices, and writes arrays whose length is not known in advance, which npyio cannot.
 package npy
 
 import (

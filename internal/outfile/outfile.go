@@ -2,7 +2,10 @@
 package outfile
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -42,15 +45,33 @@ func WriteBytes(path string, data []byte) error {
 
 // WriteText replaces the file at path with text, compressed if its name ends in .gz or .zst.
 func WriteText(path string, text []byte) error {
-	compress, err := textfile.CompressorFor(path)
-	if err != nil {
+	return WriteStream(path, func(out io.Writer) error {
+		_, err := out.Write(text)
 		return err
-	}
-	packed, err := compress(text)
-	if err != nil {
-		return err
-	}
-	return WriteBytes(path, packed)
+	})
+}
+
+// WriteStream is [WriteText] for text that is made piece by piece.
+func WriteStream(path string, write func(io.Writer) error) error {
+	return Write(path, func(file *os.File) error {
+		packed, err := textfile.Compress(namedWriter{path, file}, path)
+		if err != nil {
+			return err
+		}
+		buffered := bufio.NewWriterSize(packed, 1<<16)
+		return cmp.Or(write(buffered), buffered.Flush(), packed.Close())
+	})
+}
+
+// namedWriter says which file could not be written: the one that is open has a temporary name.
+type namedWriter struct {
+	path string
+	file *os.File
+}
+
+func (w namedWriter) Write(data []byte) (int, error) {
+	n, err := w.file.Write(data)
+	return n, textfile.Named(w.path, err)
 }
 
 // RefuseSpecial returns an error if path is a folder, a device or a pipe.

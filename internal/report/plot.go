@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"image/color"
 	"math"
 	"slices"
@@ -119,15 +120,19 @@ func (s statistic) overSeeds(seeds []integration.Point) (low, middle, high float
 	return values[0], wdm.Quantile(values, 0.5), values[len(values)-1]
 }
 
-// curvePlot gives a base the same colour plain and joined: dashed without the encoder, solid with it.
+// curvePlot gives a base the same colour plain and joined to the first encoder: dashed without the encoder, solid with it.
 func curvePlot(all []series, stat statistic) ([]byte, error) {
 	p := newLogPlot("", "training queries", stat.name+" q-error")
 	legend := p.Legend
 	legend.Top, legend.Left, legend.Padding = true, true, 4
 	var families []string
+	var first string
 	width := vg.Length(3.4) // each joined line is thinner than the last, so that it does not hide one that it lies on
 	for _, s := range all {
-		family, joined := strings.CutSuffix(s.name, "+dace")
+		family, encoder, joined := strings.Cut(s.name, "+")
+		if first = cmp.Or(first, encoder); joined && encoder != first {
+			family = s.name
+		}
 		if !slices.Contains(families, family) {
 			families = append(families, family)
 		}
@@ -142,7 +147,7 @@ func curvePlot(all []series, stat statistic) ([]byte, error) {
 		band := &plotter.Polygon{XYs: []plotter.XYs{outline}, Color: color.NRGBA{shade.R, shade.G, shade.B, 0x28}}
 		line := &plotter.Line{XYs: middles, LineStyle: draw.LineStyle{Color: shade, Width: 1.3, Dashes: dashes}}
 		if joined {
-			line.Dashes, line.Width, width = nil, width, width/2
+			line.Dashes, line.Width, width = nil, width, max(width/2, 1.2)
 		}
 		p.Add(band, line, &plotter.Scatter{XYs: middles, GlyphStyle: draw.GlyphStyle{Color: shade, Radius: 2, Shape: draw.CircleGlyph{}}})
 		legend.Add(s.name, line)

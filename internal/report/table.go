@@ -2,8 +2,8 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -28,13 +28,14 @@ const (
 	CSV     Format = "csv"
 )
 
-// Table prints rows of strings, ints, floats and workload IDs.
+// Table prints rows of strings, ints, floats and workload IDs. nil is an empty cell.
 type Table struct {
 	format  Format
 	columns []string
 	out     io.Writer
 	aligned *tabwriter.Writer
 	csv     *csv.Writer
+	line    []byte
 	rows    int
 	err     error
 }
@@ -78,7 +79,7 @@ func (t *Table) addCells(cells []string) {
 }
 
 func (t *Table) addJSON(values []any) error {
-	line := []byte("{")
+	line := append(t.line[:0], '{')
 	for i, value := range values {
 		encoded, err := json.Marshal(value)
 		if err != nil {
@@ -86,13 +87,16 @@ func (t *Table) addJSON(values []any) error {
 		}
 		line = append(append(append(strconv.AppendQuote(line, t.columns[i]), ':'), encoded...), ',')
 	}
-	_, err := t.out.Write(append(line[:len(line)-1], "}\n"...))
+	t.line = append(line[:len(line)-1], "}\n"...)
+	_, err := t.out.Write(t.line)
 	return err
 }
 
 func (t *Table) cell(value any) string {
 	number, isFloat := value.(float64)
 	switch text := fmt.Sprint(value); {
+	case value == nil:
+		return ""
 	case isFloat && t.format == CSV:
 		return strconv.FormatFloat(number, 'g', 6, 64)
 	case isFloat:
@@ -106,14 +110,20 @@ func (t *Table) cell(value any) string {
 
 // isFormula reports whether a spreadsheet would evaluate the text.
 func isFormula(text string) bool {
+	if text = strings.TrimLeft(text, " "); text == "" || !strings.ContainsRune("=+-@", rune(text[0])) {
+		return false
+	}
 	_, notNumber := strconv.ParseFloat(text, 64)
-	return text != "" && strings.ContainsRune("=+-@", rune(text[0])) && notNumber != nil
+	return notNumber != nil
 }
+
+// Err returns the first error so far.
+func (t *Table) Err() error { return t.err }
 
 // Flush prints what is buffered, and returns the first error.
 func (t *Table) Flush() error {
 	t.csv.Flush()
-	return errors.Join(t.err, t.csv.Error(), t.aligned.Flush())
+	return cmp.Or(t.err, t.csv.Error(), t.aligned.Flush())
 }
 
 // Number returns x with two decimals, or with three where it is small and none where it is large.

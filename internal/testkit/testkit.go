@@ -42,6 +42,19 @@ func Server(t testing.TB) *sandbox.Server {
 	return started
 }
 
+// EachVersion runs a test with a new server from each folder of binaries in $DACEWDM_TEST_VERSIONS, or else from the installed ones.
+func EachVersion(t *testing.T, settings []string, test func(*testing.T, *sandbox.Server)) {
+	t.Helper()
+	folders := filepath.SplitList(os.Getenv("DACEWDM_TEST_VERSIONS"))
+	for _, folder := range append(folders, "")[:max(len(folders), 1)] {
+		t.Run(filepath.Base(filepath.Dir(folder)), func(t *testing.T) {
+			server := Must(sandbox.Start(t.Context(), sandbox.Options{BinDir: folder, Settings: settings}))
+			t.Cleanup(func() { Check(t, server.Stop()) })
+			test(t, server)
+		})
+	}
+}
+
 // Database returns the DSN of a new database.
 func Database(t testing.TB, source sandbox.Source) string {
 	t.Helper()

@@ -3,13 +3,13 @@ package textfile
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -17,7 +17,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const bufferSize = 1 << 16
+const (
+	bufferSize = 1 << 16
+	maxWindow  = 128 << 20 // as the zstd program allows
+)
 
 // Decode returns the text in r: decompressed, and as UTF-8 if it has a byte-order mark.
 func Decode(r io.Reader) (io.Reader, error) {
@@ -31,7 +34,7 @@ func Decode(r io.Reader) (io.Reader, error) {
 		r, err = gzip.NewReader(buffered)
 	case "\x28\xb5":
 		// At concurrency 1 the decoder starts no goroutine, and needs no Close.
-		r, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+		r, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	case "\x1f", "\x28": // half of either
 		err = io.ErrUnexpectedEOF
 	default:
@@ -57,6 +60,33 @@ func Use(path string, read func(io.Reader) error) error {
 	return Named(path, read(text))
 }
 
+// Walk calls visit for path or, if that is a folder, for each file in and below it in the order of their names. It leaves out hidden ones.
+func Walk(path string, visit func(path string) error) error {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return visit(path)
+	}
+	files := 0
+	// The separator makes WalkDir follow a link to the folder.
+	root := filepath.Clean(path) + string(filepath.Separator)
+	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		hidden := file != root && strings.HasPrefix(filepath.Base(file), ".")
+		switch {
+		case err != nil:
+			return Named(file, err)
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir():
+			return nil
+		}
+		files++
+		return visit(file)
+	})
+	if err == nil && files == 0 {
+		return Named(path, errors.New("the folder has no files"))
+	}
+	return err
+}
+
 // ReadAll returns the text of the file at path.
 func ReadAll(path string) (text []byte, err error) {
 	err = Use(path, func(r io.Reader) error {
@@ -64,6 +94,18 @@ func ReadAll(path string) (text []byte, err error) {
 		return err
 	})
 	return text, err
+}
+
+// ErrTooLarge reports an input past its limit.
+var ErrTooLarge = errors.New("larger than the limit")
+
+// ReadUpTo is io.ReadAll for at most limit bytes.
+func ReadUpTo(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%w of %d MiB", ErrTooLarge, limit>>20)
+	}
+	return data, err
 }
 
 // Named returns err as "path: cause", or nil if err is nil.
@@ -77,25 +119,25 @@ func Named(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// Compressor packs pieces of text so that they can be appended to one another.
-type Compressor func(text []byte) ([]byte, error)
+// Compressor writes one frame, and another after each Reset. Frames can be appended to one another.
+type Compressor interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
 
-// CompressorFor picks gzip, zstd or no compression by the extension of path.
-func CompressorFor(path string) (Compressor, error) {
+// Compress picks gzip, zstd or no compression by the extension of path.
+func Compress(out io.Writer, path string) (Compressor, error) {
 	switch filepath.Ext(path) {
 	case ".gz":
-		writer := gzip.NewWriter(nil)
-		return func(text []byte) ([]byte, error) {
-			var packed bytes.Buffer
-			writer.Reset(&packed)
-			_, err := writer.Write(text)
-			err = errors.Join(err, writer.Close())
-			return packed.Bytes(), err
-		}, nil
+		return gzip.NewWriter(out), nil
 	case ".zst":
-		writer, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderConcurrency(1))
-		return func(text []byte) ([]byte, error) { return writer.EncodeAll(text, nil), nil }, err
+		return zstd.NewWriter(out, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithEncoderConcurrency(1))
 	default:
-		return func(text []byte) ([]byte, error) { return text, nil }, nil
+		return &plain{out}, nil
 	}
 }
+
+type plain struct{ io.Writer }
+
+func (p *plain) Reset(out io.Writer) { p.Writer = out }
+func (*plain) Close() error          { return nil }

@@ -36,3 +36,6 @@ func findBinaries(dir string) (string, error) {
 	}
 	return filepath.Dir(slices.MaxFunc(installed, func(a, b string) int { return cmp.Compare(major(a), major(b)) })), nil
 }
+
+// BinDir returns the folder of the server's programs.
+func (s *Server) BinDir() string { return s.options.BinDir }

@@ -41,6 +41,7 @@ func TestEstimatesAndMeasurementsAreParted(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	const leaf = `{"Node Type": "Result", "Total Cost": 1, "Plan Rows": 1}`
+	opened := strings.TrimSuffix(leaf, "}") + `, "Plans": [`
 	for input, want := range map[string]string{
 		`{"Plan": {"Node Type": "Result"}}`:                                    "COSTS OFF",
 		`{"Plan": {"Total Cost": 1}}`:                                          "Node Type",
@@ -50,7 +51,10 @@ func TestRefusals(t *testing.T) {
 		`{"query_block": {}}`:                                                  `no "Plan" key`,
 		`[]`:                                                                   "found 0",
 		`{"Plan": {`:                                                           "malformed",
-		`{"Plan": {"Plans": [` + strings.Repeat(leaf+",", MaxNodes) + `null]}}`: "the limit is",
+		`{"Plan": ` + opened + strings.Repeat(leaf+",", MaxNodes) + leaf + `]}}`:                     "100000 nodes",
+		`{"Plan": ` + opened + strings.Repeat("{},", 5*MaxNodes) + `{}]}}`:                           "100000 nodes",
+		`{"Plan": ` + strings.Repeat(opened, MaxDepth) + leaf + strings.Repeat("]}", MaxDepth) + "}": "1000 levels",
+		`{"Plan": ` + opened + `null]}}`:                                                             "Node Type",
 	} {
 		if _, _, err := Parse([]byte(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want an error with %q", input, err, want)

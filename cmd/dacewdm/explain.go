@@ -1,0 +1,48 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/report"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+func explainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "explain",
+		Usage:     "show where a plan's predicted time goes",
+		ArgsUsage: plansUsage,
+		Description: "Times are of one process and all its loops; rows are of one loop, as in EXPLAIN.\n\n" + examples(
+			"dacewdm explain --model model.safetensors plan.txt",
+			`dacewdm explain --dsn postgres:///shop --sql 'SELECT count(*) FROM orders'`),
+		Flags:  planFlags(),
+		Action: explain,
+	}
+}
+
+func explain(c *cli.Context) error {
+	model, source, err := modelAndPlans(c)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(os.Stdout)
+	trees := report.NewTrees(out, format(c))
+	err = inBatches(c, source, func(queries []workload.Query) (estimates [][]integration.NodeEstimate, err error) {
+		estimates = make([][]integration.NodeEstimate, len(queries))
+		for i := 0; err == nil && i < len(queries); i++ {
+			estimates[i], err = model.Explain(queries[i].Plan)
+		}
+		return estimates, err
+	}, func(queries []workload.Query, estimates [][]integration.NodeEstimate) (err error) {
+		for i := 0; err == nil && i < len(queries); i++ {
+			err = trees.Add(&queries[i], estimates[i])
+		}
+		return err
+	})
+	return cmp.Or(err, out.Flush())
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/checkpoints"
+	"github.com/dacewdm/dacewdm/datasets"
+	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/npy"
+	"github.com/dacewdm/dacewdm/internal/textfile"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// example names the embedded workload: its training part for training, and its test part for testing.
+const example = "example"
+
+func isExample(name string) bool {
+	_, err := os.Stat(name)
+	return name == example && err != nil
+}
+
+// loadWorkload takes the name "example" to mean that part of it.
+func loadWorkload(name, examplePart string) (queries []workload.Query, err error) {
+	if isExample(name) {
+		name = examplePart
+	}
+	if name != standardInput {
+		return datasets.Workload(name)
+	}
+	if queries, err = readAll([]string{name}); err != nil {
+		return nil, err
+	}
+	return queries, textfile.Named("standard input", workload.CheckExecuted(queries))
+}
+
+const standardInput = "-"
+
+func scan(paths []string, visit func(workload.Query) error) (err error) {
+	for i := 0; err == nil && i < len(paths); i++ {
+		if paths[i] == standardInput {
+			err = textfile.Named("standard input", workload.Scan(os.Stdin, visit))
+		} else {
+			err = workload.ScanFile(paths[i], visit)
+		}
+	}
+	return err
+}
+
+func readAll(paths []string) (queries []workload.Query, err error) {
+	err = scan(paths, func(q workload.Query) error {
+		queries = append(queries, q)
+		return nil
+	})
+	return queries, err
+}
+
+func loadDACE(c *cli.Context, name string) (*encoder.DACE, error) {
+	if isVectors(name) {
+		return nil, usagef("%s needs a DACE encoder, not vectors", c.Command.Name)
+	}
+	if c.Bool("paper") {
+		return encoder.Load(cmp.Or(name, checkpoints.DACEPaper))
+	}
+	return encoder.Load(cmp.Or(name, checkpoints.DACE))
+}
+
+func isVectors(name string) bool { return strings.HasSuffix(name, ".npy") }
+
+// unnamed is the identity of vectors that come without NAME=.
+const unnamed = "vectors"
+
+// cutName parts [NAME=]FILE.
+func cutName(given string) (name, path string) {
+	if _, err := os.Stat(given); err == nil || !strings.Contains(given, "=") {
+		return "", given
+	}
+	name, path, _ = strings.Cut(given, "=")
+	return name, path
+}
+
+// loadEncoder takes the name of a DACE, or vectors for the queries.
+func loadEncoder(c *cli.Context, given string, queries []workload.Query) (encoder.Encoder, error) {
+	if !isVectors(given) {
+		return loadDACE(c, given)
+	}
+	name, path := cutName(given)
+	rows, err := npy.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	vectors, err := encoder.NewVectors(cmp.Or(name, unnamed), rows, workload.Plans(queries))
+	return vectors, textfile.Named(path, err)
+}
+
+func loadCatalog(c *cli.Context) (*catalog.Catalog, error) {
+	if c.String("catalog") == "" {
+		return nil, nil
+	}
+	return datasets.Catalog(c.String("catalog"))
+}
+
+// loadModel returns --model, which may also be an encoder, or else --encoder alone. Only vectors need the queries.
+func loadModel(c *cli.Context, queries []workload.Query) (*integration.Model, error) {
+	given := c.String("encoder")
+	if c.IsSet("model") && c.String("model") == "" || isVectors(given) && !c.IsSet("model") {
+		return nil, usagef("%s needs the file of a model in --model", c.Command.Name)
+	}
+	var o integration.LoadOptions
+	var err error
+	if o.Catalog, err = loadCatalog(c); err != nil {
+		return nil, err
+	}
+	if c.IsSet("model") && given != "" {
+		if o.Encoder, err = loadEncoder(c, given, queries); err != nil {
+			return nil, err
+		}
+	}
+	name := cmp.Or(c.String("model"), given, checkpoints.DACE)
+	model, err := integration.Load(name, o)
+	if errors.Is(err, integration.ErrOtherEncoder) && given == "" {
+		return nil, fmt.Errorf("%w: give its vectors with --encoder", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if o.Catalog != nil && !model.Describe().Catalog {
+		note("%s was not trained with a catalog, and does not use this one", name)
+	}
+	if named, _ := cutName(given); isVectors(given) && named == "" {
+		return model, recognize(model, given, queries)
+	}
+	return model, nil
+}
+
+func recognize(model *integration.Model, path string, queries []workload.Query) error {
+	roots, err := encoder.Embed(model.Encoder(), plan.RootOnly, workload.Plans(queries)...)
+	if err == nil && !model.Recognizes(roots) {
+		return fmt.Errorf("%s: %w, and these vectors are unlike its own. If they are that encoder's, say --encoder %s=%[1]s",
+			path, integration.ErrOtherEncoder, unnamed)
+	}
+	return err
+}

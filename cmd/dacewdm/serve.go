@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/server"
+	"github.com/dacewdm/dacewdm/internal/textfile"
+)
+
+// The token is no flag, which other users could read in the list of processes.
+const tokenVariable = "DACEWDM_TOKEN"
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "answer predictions and embeddings over HTTP",
+		Description: "It reloads the model and the catalog when their files change, and drains on SIGTERM. GET /openapi.yaml describes it.\n\n" + examples(
+			"dacewdm serve --model model.safetensors",
+			"curl --data-binary @plan.json "+server.DefaultAddress+"/v1/predict"),
+		Flags: []cli.Flag{
+			modelFlag(), encoderFlag(), catalogFlag(),
+			&cli.StringFlag{Name: "listen", Value: server.DefaultAddress, Usage: "the `ADDRESS`; any but loopback needs a token"},
+			&cli.StringFlag{Name: "token-file", Usage: "require the bearer token in this `FILE`", DefaultText: "$" + tokenVariable},
+			countFlag("max-body", "refuse a body of more than `N` bytes", server.DefaultBodyBytes, ""),
+			durationFlag("timeout", "give a request this `DURATION` to arrive", server.DefaultTimeout, ""),
+			switchFlag("log-requests", "log every request, and not only those that fail"),
+		},
+		Action: interruptible(serve),
+	}
+}
+
+func serve(c *cli.Context) error {
+	if isVectors(c.String("encoder")) {
+		return usagef("serve needs a model that holds its encoder: vectors cover only the plans that they were made for")
+	}
+	token := []byte(os.Getenv(tokenVariable))
+	if c.IsSet("token-file") {
+		var err error
+		if token, err = textfile.ReadAll(c.String("token-file")); err != nil {
+			return err
+		} else if strings.TrimSpace(string(token)) == "" {
+			return usagef("%s holds no token", c.String("token-file"))
+		}
+	}
+	s, err := server.New(server.Options{
+		Load:  func() (*integration.Model, error) { return loadModel(c, nil) },
+		Watch: []string{c.String("model"), c.String("encoder"), c.String("catalog")},
+		Token: strings.TrimSpace(string(token)), BodyBytes: int64(c.Int("max-body")), Timeout: c.Duration("timeout"),
+		Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)), LogRequests: c.Bool("log-requests"),
+	})
+	if err != nil {
+		return err
+	}
+	listener, err := s.Listen(c.Context, c.String("listen"))
+	if errors.Is(err, server.ErrNeedsToken) {
+		return usagef("%w: set %s, or give --token-file", err, tokenVariable)
+	} else if err != nil {
+		return err
+	}
+	return s.Serve(c.Context, listener)
+}

@@ -1,0 +1,173 @@
+package integration_test
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/testkit"
+	"github.com/dacewdm/dacewdm/mscn"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+var (
+	joined = integration.Options{Base: mscn.Base{}, Encoder: dace}
+	// small is trained on the first 200 queries.
+	small = sync.OnceValue(func() *integration.Model { return testkit.Must(integration.Train(background, training[:200], joined)) })
+)
+
+// slowed returns the queries as a machine would run them that takes so many times as long.
+func slowed(queries []workload.Query, factor float64) []workload.Query {
+	queries = slices.Clone(queries)
+	for i, q := range queries {
+		queries[i].Measured = &plan.Measured{Millis: q.Measured.Millis * factor, TimedOut: q.Measured.TimedOut}
+	}
+	return queries
+}
+
+func medianOf(m *integration.Model, queries []workload.Query) float64 {
+	return testkit.Must(integration.Evaluate(m, queries)).Median
+}
+
+func TestIntervalsHoldTheirShare(t *testing.T) {
+	for _, model := range []*integration.Model{small(), integration.Pretrained(dace)} {
+		for _, level := range []float64{0.5, 0.9, 0.999} {
+			held := 0.0
+			for i, p := range testkit.Must(model.Intervals(level, workload.Plans(heldOut)...)) {
+				if actual := heldOut[i].Measured.Millis; p.Low <= actual && actual <= p.High {
+					held += 1 / float64(len(heldOut))
+				}
+			}
+			if math.Abs(held-level) > 0.02+0.2*math.Sqrt(level*(1-level)) {
+				t.Errorf("after %d queries, %g of the latencies are in their %g intervals", model.Describe().Queries, held, level)
+			}
+		}
+	}
+	if _, err := small().Intervals(1); !errors.Is(err, integration.ErrOptions) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFamiliarity(t *testing.T) {
+	known := training[slices.IndexFunc(training, func(q workload.Query) bool { return len(q.Plan.Nodes) == 1 && q.Plan.Root().Kind == plan.SeqScan })].Plan
+	width := func(p integration.Prediction) float64 { return p.High / p.Millis }
+	familiar := testkit.Must(small().Intervals(0.9, known))[0]
+	for name, change := range map[string]func(*plan.Node){
+		"table":    func(n *plan.Node) { n.Relation = "other" },
+		"operator": func(n *plan.Node) { n.Kind = plan.SampleScan },
+		"size":     func(n *plan.Node) { n.TotalCost *= 10 },
+	} {
+		changed := &plan.Plan{Nodes: slices.Clone(known.Nodes)}
+		change(changed.Root())
+		if got := testkit.Must(small().Intervals(0.9, changed))[0]; !familiar.Familiar || got.Familiar || name == "table" && width(got) <= width(familiar) {
+			t.Errorf("%+v, and with another %s %+v", familiar, name, got)
+		}
+	}
+}
+
+func TestDrift(t *testing.T) {
+	unexecuted := slices.Clone(testkit.Corpus(100))
+	for i := range unexecuted {
+		unexecuted[i].Measured = nil
+	}
+	for want, queries := range map[string][]workload.Query{
+		"":                  heldOut,
+		"too few":           slices.Repeat(slowed(heldOut[:9], 50), 20),
+		"errors speed":      slowed(heldOut[:100], 2),
+		"plans familiarity": unexecuted,
+	} {
+		d, moved := testkit.Must(small().Drift(t.Context(), queries)), []string{}
+		for _, check := range d.Checks {
+			if check.Moved {
+				moved = append(moved, check.Name)
+			}
+		}
+		if d.Found != (len(moved) > 0) {
+			t.Errorf("%+v", d)
+		}
+		if d.TooFew {
+			moved = append(moved, "too few")
+		}
+		if got := strings.Join(moved, " "); got != want {
+			t.Errorf("got %q, want %q: %+v", got, want, d)
+		}
+	}
+}
+
+func TestUpdate(t *testing.T) {
+	other := slowed(testkit.Corpus(400), 3)
+	other, otherTest := integration.Split(other, 100, 0)
+	plain := testkit.Must(integration.Train(t.Context(), training[:100], joined.Plain()))
+	for name, model := range map[string]*integration.Model{"joined": small(), "plain": plain, "encoder": integration.Pretrained(dace)} {
+		_, before := save(t, model)
+		u := testkit.Must(model.Update(t.Context(), other, integration.UpdateOptions{}))
+		path, _ := save(t, u.Model)
+		updated := testkit.Must(integration.Load(path, integration.LoadOptions{}))
+		if was, is := medianOf(model, otherTest), medianOf(updated, otherTest); !u.Adopted || is > 0.7*was || is != medianOf(u.Model, otherTest) {
+			t.Errorf("%s: the median went from %g to %g: %+v", name, was, is, u)
+		}
+		if _, after := save(t, model); !slices.Equal(before, after) {
+			t.Errorf("%s: the model that was given changed", name)
+		}
+		if d := testkit.Must(updated.Drift(t.Context(), otherTest)); d.Found {
+			t.Errorf("%s: after the update there is still drift: %+v", name, d)
+		}
+	}
+
+	withOld := integration.UpdateOptions{Old: training[:200]}
+	if u := testkit.Must(small().Update(t.Context(), other, withOld)); !u.Adopted || medianOf(u.Model, heldOut) > 1.05*medianOf(small(), heldOut) {
+		t.Errorf("the old queries went from %g to %g: %+v", medianOf(small(), heldOut), medianOf(u.Model, heldOut), u)
+	}
+	for reason, u := range map[string]integration.Update{
+		"distinct queries": testkit.Must(small().Update(t.Context(), other[:5], integration.UpdateOptions{})),
+		"did not improve":  testkit.Must(small().Update(t.Context(), training[:60], integration.UpdateOptions{})),
+		"old queries":      testkit.Must(small().Update(t.Context(), slowed(heldOut, 4), withOld)),
+	} {
+		if u.Adopted || u.Model != small() || !strings.Contains(u.Reason, reason) {
+			t.Errorf("want %q, got %+v", reason, u)
+		}
+	}
+}
+
+func TestExplainAddsUp(t *testing.T) {
+	for _, p := range workload.Plans(heldOut[:50]) {
+		nodes, own := testkit.Must(small().Explain(p)), 0.0
+		for _, node := range nodes {
+			own += node.OwnMillis
+		}
+		if want := testkit.Must(small().Predict(p))[0]; math.Abs(own/want-1) > 1e-4 || math.Abs(nodes[0].Millis/want-1) > 1e-4 {
+			t.Errorf("the nodes sum to %g, the root has %g, and the prediction is %g", own, nodes[0].Millis, want)
+		}
+	}
+}
+
+func TestRankKeepsThePlannersChoiceInDoubt(t *testing.T) {
+	scan := func(share float64) *plan.Plan {
+		return &plan.Plan{Nodes: []plan.Node{{Kind: plan.SeqScan, Parent: -1, End: 1, Relation: "food", TotalCost: 3000 * share, Rows: 80000 * share}}}
+	}
+	for want, plans := range map[[3]int][]*plan.Plan{{0, 2, 1}: {scan(1), scan(5), scan(0.98)}, {2, 0, 1}: {scan(1), scan(5), scan(0.1)}} {
+		if r := testkit.Must(small().Rank(0.9, plans...)); [3]int{r[0].Index, r[1].Index, r[2].Index} != want {
+			t.Errorf("got %+v, want the order %v", r, want)
+		}
+	}
+}
+
+func TestRepeatsNeitherLeakNorDrown(t *testing.T) {
+	dominated := slices.Concat(training[:200], slices.Repeat(slowed(training[200:203], 30), 3000))
+	model := testkit.Must(integration.Train(t.Context(), dominated, joined))
+	if got, want := medianOf(model, heldOut), medianOf(small(), heldOut); got > 1.08*want {
+		t.Errorf("the rare queries have a median of %g, and %g without the repeats", got, want)
+	}
+	if claimed, honest := model.Describe().Stages[0].After, small().Describe().Stages[0].After; claimed < 0.95*honest {
+		t.Errorf("validation claims %g, and %g without the repeats", claimed, honest)
+	}
+	test, train := integration.HoldOut(dominated, 0.5, 1000, 1)
+	if len(test) < 95 || len(test) > 102 || len(integration.Unseen(test, train)) != len(test) {
+		t.Errorf("held out %d queries, of which %d are unseen", len(test), len(integration.Unseen(test, train)))
+	}
+}

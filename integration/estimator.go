@@ -1,0 +1,50 @@
+package integration
+
+import (
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/wdm"
+)
+
+// estimator is a network with what it takes to make a latency of its outputs.
+// A model has one, and so has each fold that validates it.
+type estimator struct {
+	network
+	gains    Gains // of the network stage
+	known    knowledge
+	logScale float32
+	planner  planner
+}
+
+// planner is PostgreSQL's own estimate, which tempers a model's on templates that it has not seen.
+type planner struct {
+	Line  wdm.CostLine `json:"line"`
+	Share float32      `json:"share"`
+}
+
+// estimate is what an estimator says of one query.
+type estimate struct {
+	standing
+	plan      *plan.Plan
+	at        int // in the runner's batch
+	logMillis float32
+	unscaled  float32 // as the head gave it
+}
+
+// estimate runs a batch of examples, and calls visit for each in order. r must be a runner of m's network.
+func (m *estimator) estimate(r *runner, examples []*example, visit func(estimate)) {
+	var standings [batchSize]standing
+	r.reset()
+	for i, e := range examples {
+		standings[i] = m.known.standingOf(e)
+		r.add(e, m.gains.of(standings[i].rehearsed))
+	}
+	r.Run()
+	for i, e := range examples {
+		unscaled := r.logMillis(i)
+		logMillis := unscaled + m.logScale
+		if m.planner.Share > 0 && !standings[i].seen {
+			logMillis += m.planner.Share * (m.planner.Line.LogMillis(e.plan) - logMillis)
+		}
+		visit(estimate{standings[i], e.plan, i, logMillis, unscaled})
+	}
+}

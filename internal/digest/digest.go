@@ -1,0 +1,24 @@
+// Package digest hashes names and numbers into keys, without allocating. Saved models depend on its results.
+package digest
+
+import "github.com/cespare/xxhash/v2"
+
+// Key is a hash of the parts that it was made of, in their order.
+type Key uint32
+
+// With adds a number.
+func (k Key) With(number uint32) Key {
+	k = (k ^ Key(number)) * 0x9e3779b1
+	return (k ^ k>>15) * 0x85ebca6b
+}
+
+// If adds a flag.
+func (k Key) If(set bool) Key {
+	if set {
+		return k.With(2)
+	}
+	return k.With(1)
+}
+
+// Of adds a name.
+func (k Key) Of(name string) Key { return k.With(uint32(xxhash.Sum64String(name))) }

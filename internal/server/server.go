@@ -1,0 +1,97 @@
+// Package server answers predictions and embeddings over HTTP. It runs no SQL, and logs nothing of a request's body.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/dacewdm/dacewdm/integration"
+)
+
+// The defaults of [Options].
+const (
+	DefaultAddress   = "127.0.0.1:8642"
+	DefaultBodyBytes = 8 << 20
+	DefaultTimeout   = 10 * time.Second
+)
+
+// Options say what to serve, and how.
+type Options struct {
+	Load  func() (*integration.Model, error)
+	Watch []string // files whose change calls for Load again
+
+	Token       string        // that requests must bear; may be empty on a loopback address
+	BodyBytes   int64         // 0 means DefaultBodyBytes
+	Timeout     time.Duration // to send a request, and again to get the answer; 0 means DefaultTimeout
+	Log         *slog.Logger
+	LogRequests bool // and not only those that fail
+}
+
+// Server is safe for concurrent use.
+type Server struct {
+	Options
+	model   atomic.Pointer[integration.Model]
+	loaded  []fileState
+	turns   chan struct{} // one for each request that may compute, which bounds the memory
+	metrics *metrics
+}
+
+// New loads the model.
+func New(o Options) (*Server, error) {
+	o.BodyBytes, o.Timeout = cmp.Or(o.BodyBytes, DefaultBodyBytes), cmp.Or(o.Timeout, DefaultTimeout)
+	s := &Server{Options: o, turns: make(chan struct{}, 4*runtime.GOMAXPROCS(0)), metrics: newMetrics()}
+	return s, s.load()
+}
+
+// ErrNeedsToken reports an address that other machines can reach.
+var ErrNeedsToken = errors.New("only a loopback address may be served without a token")
+
+// Listen opens the address, unless that would expose the server without a token.
+func (s *Server) Listen(ctx context.Context, address string) (net.Listener, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if s.Token == "" && !isLoopback(host) {
+		return nil, fmt.Errorf("%s: %w", address, ErrNeedsToken)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", address)
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
+}
+
+// Serve answers until ctx ends, and then finishes the requests that have begun.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s.routes(ctx), ReadTimeout: s.Timeout, WriteTimeout: 2 * s.Timeout, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 16 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	s.Log.Info("listening", "address", listener.Addr().String())
+	for ticks := time.Tick(pollInterval); ; {
+		select {
+		case <-ticks:
+			s.reload()
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+			s.Log.Info("draining")
+			limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*s.Timeout+time.Second)
+			defer cancel()
+			return server.Shutdown(limited)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/goccy/go-json"
+)
+
+// Explain is the part of EXPLAIN's output that this module reads. As JSON it has PostgreSQL's own keys.
+type Explain struct {
+	Root          *explainNode `json:"Plan"`
+	ExecutionTime *float64     `json:"Execution Time,omitempty"`
+}
+
+type explainNode struct {
+	NodeType      string         `json:"Node Type"`
+	Relationship  string         `json:"Parent Relationship,omitempty"`
+	SubplanName   string         `json:"Subplan Name,omitempty"`
+	ParallelAware bool           `json:"Parallel Aware,omitempty"`
+	JoinType      string         `json:"Join Type,omitempty"`
+	Strategy      string         `json:"Strategy,omitempty"`
+	PartialMode   string         `json:"Partial Mode,omitempty"`
+	Relation      string         `json:"Relation Name,omitempty"`
+	Alias         string         `json:"Alias,omitempty"`
+	Index         string         `json:"Index Name,omitempty"`
+	StartupCost   float64        `json:"Startup Cost"`
+	TotalCost     *float64       `json:"Total Cost"`
+	Rows          *float64       `json:"Plan Rows"`
+	Width         float64        `json:"Plan Width"`
+	ActualTime    *float64       `json:"Actual Total Time,omitempty"`
+	ActualRows    float64        `json:"Actual Rows,omitempty"`
+	ActualLoops   float64        `json:"Actual Loops,omitempty"`
+	Workers       float64        `json:"Workers Planned,omitempty"`
+	IndexCond     string         `json:"Index Cond,omitempty"`
+	RecheckCond   string         `json:"Recheck Cond,omitempty"`
+	TIDCond       string         `json:"TID Cond,omitempty"`
+	HashCond      string         `json:"Hash Cond,omitempty"`
+	MergeCond     string         `json:"Merge Cond,omitempty"`
+	JoinFilter    string         `json:"Join Filter,omitempty"`
+	Filter        string         `json:"Filter,omitempty"`
+	SortKey       []string       `json:"Sort Key,omitempty"`
+	GroupKey      []string       `json:"Group Key,omitempty"`
+	Plans         []*explainNode `json:"Plans,omitempty"`
+}
+
+// The causes for which a plan is refused. Test for them with [errors.Is].
+var (
+	ErrNotAPlan = errors.New("not a PostgreSQL plan")
+	ErrNoCosts  = errors.New("the plan has no cost or row estimates: run EXPLAIN without COSTS OFF")
+	ErrCut      = errors.New("the plan is cut off: copy all of it")
+	ErrTooLarge = errors.New("the plan is too large")
+)
+
+// Parse reads what EXPLAIN returned for one query, as JSON or as text. The Measured is nil where there is no
+// Execution Time. For files and for what psql and other clients print, see package workload.
+func Parse(output []byte) (*Plan, *Measured, error) {
+	explain, err := Decode(output)
+	if err != nil {
+		return nil, nil, err
+	}
+	return explain.Tree()
+}
+
+// Decode is the first half of [Parse].
+func Decode(output []byte) (*Explain, error) {
+	if err := CheckSize(output); err != nil {
+		return nil, err
+	}
+	explains := make([]Explain, 1)
+	var target any = &explains[0]
+	switch trimmed := bytes.TrimSpace(output); {
+	case bytes.HasPrefix(trimmed, []byte("[")):
+		target = &explains
+	case !bytes.HasPrefix(trimmed, []byte("{")):
+		return decodeText(string(output))
+	}
+	err := json.Unmarshal(output, target)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, fmt.Errorf("%w: found a JSON %s at %q", ErrNotAPlan, mismatch.Value, cmp.Or(mismatch.Field, "plan"))
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: malformed JSON: %w", ErrNotAPlan, err)
+	case len(explains) != 1:
+		return nil, fmt.Errorf("%w: expected one plan, found %d", ErrNotAPlan, len(explains))
+	}
+	return &explains[0], nil
+}
+
+// CheckSize returns [ErrTooLarge] for output that is past [MaxBytes], or that would swell far beyond it once decoded.
+func CheckSize(output []byte) error {
+	switch {
+	case len(output) > MaxBytes:
+		return fmt.Errorf("%w: the limit is %d MiB", ErrTooLarge, MaxBytes>>20)
+	case len(output) < MaxNodes:
+		return nil
+	case bytes.Count(output, []byte("{")) > 4*MaxNodes, bytes.Count(output, []byte(",")) > 50*MaxNodes:
+		return errTooManyNodes
+	default:
+		return nil
+	}
+}
+
+var errTooManyNodes = fmt.Errorf("%w: the limit is %d nodes", ErrTooLarge, MaxNodes)

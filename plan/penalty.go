@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"math"
+	"slices"
+)
+
+// penalty is what PostgreSQL before 18 adds to the start-up cost of a node that a setting such as enable_seqscan disables.
+const penalty = 1e10
+
+// dropPenalties leaves the costs that version 18 would print. Parents inherit a penalty, and
+// loops repeat it, so it comes in multiples. Real costs pass it too, but only over huge inputs.
+func (p *Plan) dropPenalties() {
+	if !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.StartupCost >= penalty }) {
+		return
+	}
+	penalized := make([]bool, len(p.Nodes))
+	for i := range slices.Backward(p.Nodes) {
+		node, inherited, work, dearest := &p.Nodes[i], false, 0.0, 0.0
+		for child := range p.Children(i) {
+			c := &p.Nodes[child]
+			inherited, work, dearest = inherited || penalized[child], work+c.TotalCost+c.Rows, max(dearest, c.TotalCost)
+		}
+		if penalized[i] = inherited || node.StartupCost >= penalty && work < penalty/10; !penalized[i] {
+			continue
+		}
+		node.StartupCost, node.TotalCost = withoutPenalties(node.StartupCost), withoutPenalties(node.TotalCost)
+		if node.Kind == Limit { // it pays a share of them, which is no multiple
+			node.TotalCost = min(node.TotalCost, dearest)
+		} else if dearest >= penalty {
+			node.TotalCost = max(node.TotalCost, dearest)
+		}
+		node.StartupCost = min(node.StartupCost, node.TotalCost)
+	}
+}
+
+func withoutPenalties(cost float64) float64 {
+	rest := math.Mod(cost, penalty)
+	if rest > penalty*(1-1e-6) { // rounded to just under a multiple
+		return 0
+	}
+	return math.Round(rest*100) / 100
+}

@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Tree is the second half of [Parse]: it checks the nodes, and parts the estimates from the measured values.
+func (e *Explain) Tree() (*Plan, *Measured, error) {
+	if e.Root == nil {
+		return nil, nil, fmt.Errorf(`%w: it has no "Plan" key`, ErrNotAPlan)
+	}
+	size, err := e.Root.check(0)
+	if err != nil {
+		return nil, nil, err
+	}
+	t := tree{nodes: make([]Node, 0, size)}
+	if e.Root.ActualLoops > 0 {
+		t.actuals = make([]Actual, 0, size)
+	}
+	t.add(e.Root, -1, 0)
+	p := &Plan{Nodes: t.nodes}
+	p.dropPenalties()
+	switch millis := e.ExecutionTime; {
+	case millis == nil:
+		return p, nil, nil
+	case *millis < 0:
+		return nil, nil, fmt.Errorf(`%w: its "Execution Time" is negative`, ErrNotAPlan)
+	default:
+		return p, &Measured{Millis: max(*millis, MinMillis), Nodes: t.actuals}, nil
+	}
+}
+
+// check returns the number of nodes.
+func (n *explainNode) check(depth int) (size int, err error) {
+	switch {
+	case n == nil || n.NodeType == "":
+		return 0, fmt.Errorf(`%w: a node has no "Node Type"`, ErrNotAPlan)
+	case n.TotalCost == nil || n.Rows == nil:
+		return 0, ErrNoCosts
+	case min(n.StartupCost, *n.TotalCost, *n.Rows, n.Width, n.Workers, n.ActualLoops, n.ActualRows) < 0:
+		return 0, fmt.Errorf("%w: a node has a negative cost or count", ErrNotAPlan)
+	case depth >= MaxDepth:
+		return 0, fmt.Errorf("%w: the limit is %d levels", ErrTooLarge, MaxDepth)
+	}
+	size = 1
+	for _, child := range n.Plans {
+		below, err := child.check(depth + 1)
+		if err != nil {
+			return 0, err
+		}
+		if size += below; size > MaxNodes {
+			return 0, errTooManyNodes
+		}
+	}
+	return size, nil
+}
+
+type tree struct {
+	nodes   []Node
+	actuals []Actual
+}
+
+// mostWorkers is the server's own limit.
+const mostWorkers = 1024
+
+func (t *tree) add(n *explainNode, parent, depth int) {
+	at, keys, role := len(t.nodes), n.SortKey, rolesByName[n.Relationship]
+	if keys == nil {
+		keys = n.GroupKey
+	}
+	if role == Member && (parent < 0 || t.nodes[parent].Kind == ModifyTable) { // as from version 14
+		role = Outer
+	}
+	t.nodes = append(t.nodes, Node{
+		Kind: kindsByName[n.NodeType], Role: role, Parent: parent, Depth: depth,
+		StartupCost: n.StartupCost, TotalCost: *n.TotalCost, Rows: *n.Rows, Width: n.Width,
+		JoinType: n.JoinType, Strategy: n.Strategy, PartialMode: n.PartialMode,
+		ParallelAware: n.ParallelAware, Workers: int(min(n.Workers, mostWorkers)),
+		Relation: n.Relation, Alias: n.Alias, Index: n.Index, SubplanName: n.SubplanName,
+		IndexCond: cmp.Or(n.IndexCond, n.RecheckCond, n.TIDCond), JoinCond: cmp.Or(n.HashCond, n.MergeCond),
+		JoinFilter: n.JoinFilter, Filter: n.Filter, Keys: keys,
+	})
+	if t.actuals != nil {
+		actual := Actual{Loops: n.ActualLoops, Rows: n.ActualRows}
+		if n.ActualTime != nil {
+			actual.Millis, actual.Timed = *n.ActualTime, true
+		}
+		t.actuals = append(t.actuals, actual)
+	}
+	for _, child := range n.Plans {
+		t.add(child, at, depth+1)
+	}
+	t.nodes[at].End = len(t.nodes)
+}
