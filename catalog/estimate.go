@@ -141,14 +141,15 @@ func (s *scan) keep(rows []truth) {
 	}
 }
 
-// ShareKey names a conjunction of tests in [Table.Shares]. Each is written as column, operator and value.
+// ShareKey names a conjunction of tests in [Table.Shares]. Each is written as column, operator and value. It reorders them.
 func ShareKey(tests []string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(tests))), ",")
+	slices.Sort(tests)
+	return strings.Join(slices.Compact(tests), ",")
 }
 
 // lookUpShare sets as many bits as the share says. Which rows pass is not known, so they are the first.
 func (e *estimator) lookUpShare(i int, sample *Sample) {
-	var tests []string
+	tests := make([]string, 0, 8)
 	for _, p := range e.structure.Predicates {
 		if p.Column.Scan == i {
 			tests = append(tests, p.Column.Name+p.Test.Operator+strings.Join(p.Test.Values, " "))

@@ -5,16 +5,32 @@ import (
 
 	"github.com/dacewdm/dacewdm/integration"
 	"github.com/dacewdm/dacewdm/internal/testkit"
+	"github.com/dacewdm/dacewdm/workload"
 )
 
+// Run it with -cpu 1,2,... to see how predictions from many goroutines scale.
 func BenchmarkPredictOne(b *testing.B) {
 	for _, base := range integration.Bases() {
 		model := testkit.Must(integration.Train(b.Context(), training[:500], integration.Options{Base: base, Encoder: dace}))
 		b.Run(base.Name(), func(b *testing.B) {
 			b.ReportAllocs()
-			for i := 0; b.Loop(); i++ {
-				testkit.Must(model.Predict(heldOut[i%len(heldOut)].Plan))
-			}
+			b.RunParallel(func(pb *testing.PB) {
+				for i := 0; pb.Next(); i++ {
+					testkit.Must(model.Intervals(integration.DefaultLevel, heldOut[i%len(heldOut)].Plan))
+				}
+			})
 		})
+	}
+}
+
+func TestWarmPredictionsBarelyAllocate(t *testing.T) {
+	model, plans := small(), workload.Plans(heldOut)
+	each := testing.AllocsPerRun(2, func() {
+		for i := range plans {
+			testkit.Must(model.Predict(plans[i : i+1]...))
+		}
+	}) / float64(len(plans))
+	if each > 5 {
+		t.Errorf("a prediction allocates %.1f times", each)
 	}
 }

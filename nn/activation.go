@@ -33,8 +33,7 @@ func (m *masked) resize(out, in *Matrix) {
 }
 
 func (m *masked) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
-	clear(grads[0].Data)
-	kernel.AddProduct(grads[0].Data, outGrad.Data, m.slopes.Data)
+	kernel.Times(grads[0].Data, outGrad.Data, m.slopes.Data)
 }
 
 type gelu struct{ masked }
@@ -54,25 +53,29 @@ func (v Value) Dropout(share float64) Value {
 
 type dropout struct {
 	masked
-	graph  *Graph
-	stream uint64
-	share  float64
+	graph   *Graph
+	stream  uint64
+	share   float64
+	factors []float32
 }
 
+// Forward gives each run of elements a random window on one long random mask: a draw for each element would take longer than the layer.
 func (d *dropout) Forward(out *Matrix, in []*Matrix) {
-	if d.resize(out, in[0]); d.graph.Noise == 0 {
+	const window, maskLength = 64, 1 << 13
+	if d.graph.Noise == 0 {
+		out.Resize(in[0].Rows)
 		copy(out.Data, in[0].Data)
 		return
 	}
-	random := rand.NewPCG(d.graph.Noise, d.stream)
-	factors, threshold := [2]float32{float32(1 / (1 - d.share)), 0}, uint64(d.share*(1<<16))
-	var bits uint64
-	for i := range d.slopes.Data {
-		if bits >>= 16; i%4 == 0 {
-			bits = random.Uint64()
+	if d.resize(out, in[0]); d.factors == nil {
+		d.factors = make([]float32, maskLength+window)
+		for _, i := range rand.New(rand.NewPCG(0, d.stream)).Perm(len(d.factors))[int(d.share*(maskLength+window)):] {
+			d.factors[i] = float32(1 / (1 - d.share))
 		}
-		d.slopes.Data[i] = factors[(bits&0xffff-threshold)>>63]
 	}
-	clear(out.Data)
-	kernel.AddProduct(out.Data, in[0].Data, d.slopes.Data)
+	random := rand.NewPCG(d.graph.Noise, d.stream)
+	for i := 0; i < len(d.slopes.Data); i += window {
+		copy(d.slopes.Data[i:], d.factors[random.Uint64()%maskLength:][:window])
+	}
+	kernel.Times(out.Data, in[0].Data, d.slopes.Data)
 }

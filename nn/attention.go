@@ -2,7 +2,6 @@ package nn
 
 import (
 	"math"
-	"slices"
 
 	"github.com/dacewdm/dacewdm/internal/kernel"
 )
@@ -28,50 +27,50 @@ func (a Attention) Apply(query, key, value Value) Value {
 	if a.Depths != nil {
 		inputs = append(inputs, a.Bias)
 	}
-	return query.graph.Apply(&attention{Attention: a}, value.Cols(), inputs...)
+	return query.graph.Apply(&attention{a, Matrix{Cols: a.Heads}, make([]float32, a.Heads), make([]float32, a.Heads)}, value.Cols(), inputs...)
 }
 
 type attention struct {
 	Attention
-	weights []float32
+	weights          Matrix // a row for each key of one span, and a column for each head
+	averages, slopes []float32
 }
 
-func (a *attention) part(m *Matrix, row, head int) []float32 {
-	width := m.Cols / a.Heads
-	return m.Data[row*m.Cols+head*width:][:width]
-}
-
-func (a *attention) bias(table *Matrix, span Span, key, head int) *float32 {
-	return &table.Row(min((*a.Depths)[key]-(*a.Depths)[span.Start], table.Rows-1))[head]
+func (a *attention) bias(table *Matrix, span Span, key int) []float32 {
+	return table.Row(min((*a.Depths)[key]-(*a.Depths)[span.Start], table.Rows-1))
 }
 
 // weigh is run again for the gradient: keeping every weight would take memory quadratic in a deep plan's size.
-func (a *attention) weigh(in []*Matrix, i, head int) []float32 {
-	span, query := (*a.Spans)[i], a.part(in[0], i, head)
-	if a.weights = a.weights[:0]; span.End-span.Start == 1 {
-		a.weights = append(a.weights, 1)
-		return a.weights
-	}
-	for j := span.Start; j < span.End; j++ {
-		score := a.Scale * kernel.Dot(query, a.part(in[1], j, head))
-		if a.Depths != nil {
-			score += *a.bias(in[3], span, j, head)
+func (a *attention) weigh(in []*Matrix, i int) {
+	span := (*a.Spans)[i]
+	a.weights.Resize(span.End - span.Start)
+	for j := range a.weights.Rows {
+		scores := a.weights.Row(j)
+		kernel.Dots(scores, in[0].Row(i), in[1].Row(span.Start+j))
+		for head := range scores {
+			scores[head] *= a.Scale
 		}
-		a.weights = append(a.weights, score)
+		if a.Depths != nil {
+			kernel.AddScaled(scores, a.bias(in[3], span, span.Start+j), 1)
+		}
 	}
-	softmax(a.weights)
-	return a.weights
+	for head := 0; head < a.Heads && a.weights.Rows > 0; head++ {
+		softmax(a.weights.Data[head:], a.Heads)
+	}
 }
 
 func (a *attention) Forward(out *Matrix, in []*Matrix) {
 	mustMatch("the query's row count", in[0].Rows, len(*a.Spans))
-	out.Zero(in[0].Rows)
+	out.Resize(in[0].Rows)
 	for i, span := range *a.Spans {
-		for head := range a.Heads {
-			sum := a.part(out, i, head)
-			for j, weight := range a.weigh(in, i, head) {
-				kernel.AddScaled(sum, a.part(in[2], span.Start+j, head), weight)
-			}
+		if span.End-span.Start == 1 {
+			copy(out.Row(i), in[2].Row(span.Start))
+			continue
+		}
+		a.weigh(in, i)
+		clear(out.Row(i))
+		for j := range a.weights.Rows {
+			kernel.AddWeighted(out.Row(i), in[2].Row(span.Start+j), a.weights.Row(j))
 		}
 	}
 }
@@ -82,44 +81,61 @@ func (a *attention) Backward(grads []*Matrix, outGrad, out *Matrix, in []*Matrix
 			clear(grad.Data)
 		}
 	}
-	for i := range *a.Spans {
-		for head := range a.Heads {
-			a.backHead(grads, a.part(outGrad, i, head), a.part(out, i, head), in, i, head)
+	for i, span := range *a.Spans {
+		if span.End-span.Start > 1 {
+			a.weigh(in, i)
+			kernel.Dots(a.averages, outGrad.Row(i), out.Row(i))
+			for j := range a.weights.Rows {
+				a.backKey(grads, outGrad.Row(i), in, i, j)
+			}
+		} else if grads[2] != nil && span.End > span.Start { // a lone key's score has no effect
+			kernel.AddScaled(grads[2].Row(span.Start), outGrad.Row(i), 1)
 		}
 	}
 }
 
-func (a *attention) backHead(grads []*Matrix, outGrad, out []float32, in []*Matrix, i, head int) {
-	span, average := (*a.Spans)[i], kernel.Dot(outGrad, out)
-	for j, weight := range a.weigh(in, i, head) {
-		j += span.Start
-		if grads[2] != nil {
-			kernel.AddScaled(a.part(grads[2], j, head), outGrad, weight)
-		}
-		if weight == 1 { // a lone key's score has no effect
-			continue
-		}
-		score := weight * (kernel.Dot(outGrad, a.part(in[2], j, head)) - average)
-		if grads[0] != nil {
-			kernel.AddScaled(a.part(grads[0], i, head), a.part(in[1], j, head), a.Scale*score)
-		}
-		if grads[1] != nil {
-			kernel.AddScaled(a.part(grads[1], j, head), a.part(in[0], i, head), a.Scale*score)
-		}
-		if a.Depths != nil && grads[3] != nil {
-			*a.bias(grads[3], span, j, head) += score
-		}
+// backKey adds what comes of query i seeing the j-th key of its span.
+func (a *attention) backKey(grads []*Matrix, outGrad []float32, in []*Matrix, i, j int) {
+	span, weights := (*a.Spans)[i], a.weights.Row(j)
+	key := span.Start + j
+	if grads[2] != nil {
+		kernel.AddWeighted(grads[2].Row(key), outGrad, weights)
+	}
+	kernel.Dots(a.slopes, outGrad, in[2].Row(key))
+	for head, weight := range weights {
+		a.slopes[head] = a.Scale * weight * (a.slopes[head] - a.averages[head])
+	}
+	if grads[0] != nil {
+		kernel.AddWeighted(grads[0].Row(i), in[1].Row(key), a.slopes)
+	}
+	if grads[1] != nil {
+		kernel.AddWeighted(grads[1].Row(key), in[0].Row(i), a.slopes)
+	}
+	if a.Depths != nil && grads[3] != nil {
+		kernel.AddScaled(a.bias(grads[3], span, key), a.slopes, 1/a.Scale)
 	}
 }
 
-func softmax(scores []float32) {
+// softmax works on every stride-th score.
+func softmax(scores []float32, stride int) {
 	const negligible = -30 // below it, a weight would turn gradients denormal, which is slow
-	highest, total := slices.Max(scores), float32(0)
-	for i, score := range scores {
-		scores[i] = float32(math.Exp(float64(max(score-highest, negligible))))
+	highest, total := float32(math.Inf(-1)), float32(0)
+	for i := 0; i < len(scores); i += stride {
+		highest = max(highest, scores[i])
+	}
+	for i := 0; i < len(scores); i += stride {
+		scores[i] = exp(max(scores[i]-highest, negligible))
 		total += scores[i]
 	}
-	for i := range scores {
-		scores[i] /= total
+	for i, share := 0, 1/total; i < len(scores); i += stride {
+		scores[i] *= share
 	}
+}
+
+// exp is right to a float32's last digits from -80 to 0, in a third of math.Exp's time.
+func exp(x float32) float32 {
+	n := int32(x*math.Log2E - 0.5)
+	r := float32(float64(x) - float64(n)*math.Ln2)
+	series := 1 + r*(1+r*(1.0/2+r*(1.0/6+r*(1.0/24+r*(1.0/120+r*(1.0/720))))))
+	return series * math.Float32frombits(uint32(n+127)<<23)
 }

@@ -13,13 +13,15 @@ type sum struct{}
 func (sum) Forward(out *Matrix, in []*Matrix) {
 	mustMatch("the addend's row count", in[1].Rows, in[0].Rows)
 	out.Resize(in[0].Rows)
-	copy(out.Data, in[0].Data)
-	kernel.AddScaled(out.Data, in[1].Data, 1)
+	kernel.Sum(out.Data, in[0].Data, in[1].Data, 1)
 }
 
-func (sum) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
-	for _, grad := range grads {
-		if grad != nil {
+// Backward shares the gradient's memory, unless the optimiser is going to write to it.
+func (sum) Backward(grads []*Matrix, outGrad, _ *Matrix, in []*Matrix) {
+	for i, grad := range grads {
+		if grad != nil && in[i].weights == nil {
+			grad.Data = outGrad.Data
+		} else if grad != nil {
 			copy(grad.Data, outGrad.Data)
 		}
 	}
@@ -35,15 +37,14 @@ type times struct{}
 
 func (times) Forward(out *Matrix, in []*Matrix) {
 	mustMatch("the factor's row count", in[1].Rows, in[0].Rows)
-	out.Zero(in[0].Rows)
-	kernel.AddProduct(out.Data, in[0].Data, in[1].Data)
+	out.Resize(in[0].Rows)
+	kernel.Times(out.Data, in[0].Data, in[1].Data)
 }
 
 func (times) Backward(grads []*Matrix, outGrad, _ *Matrix, in []*Matrix) {
 	for i, grad := range grads {
 		if grad != nil {
-			clear(grad.Data)
-			kernel.AddProduct(grad.Data, outGrad.Data, in[1-i].Data)
+			kernel.Times(grad.Data, outGrad.Data, in[1-i].Data)
 		}
 	}
 }

@@ -83,6 +83,7 @@ func (v Value) Mul(weight Value) Value {
 type affine struct {
 	activation     Activation
 	gated, scratch Matrix
+	left, right    kernel.Fixed
 }
 
 func (a *affine) Forward(out *Matrix, in []*Matrix) {
@@ -90,7 +91,14 @@ func (a *affine) Forward(out *Matrix, in []*Matrix) {
 	if len(in) == 3 {
 		bias = in[2].Data
 	}
-	multiply(out, in[0], in[1], bias, a.activation)
+	x, weight := in[0], in[1]
+	mustMatch("the input's width", x.Cols, weight.Rows)
+	if out.Resize(x.Rows); weight.suitsFixed() {
+		a.left.SetRows(x.Data, x.Rows, x.Cols)
+		kernel.MultiplyFixed(out.Data, &a.left, weight.fixedColumns(), bias, a.activation == ReLU)
+	} else {
+		multiply(out, x, weight, bias, a.activation)
+	}
 }
 
 func (a *affine) Backward(grads []*Matrix, outGrad, out *Matrix, in []*Matrix) {
@@ -101,10 +109,18 @@ func (a *affine) Backward(grads []*Matrix, outGrad, out *Matrix, in []*Matrix) {
 		kernel.ReLU(a.gated.Data, outGrad.Data, out.Data)
 		outGrad = &a.gated
 	}
-	if grads[0] != nil {
+	fixed := weight.suitsFixed()
+	if grads[0] != nil && fixed {
+		a.left.SetRows(outGrad.Data, outGrad.Rows, outGrad.Cols)
+		kernel.MultiplyFixed(grads[0].Data, &a.left, weight.fixedRows(), nil, false)
+	} else if grads[0] != nil {
 		multiply(grads[0], outGrad, weight.transposed(&a.scratch), nil, Identity)
 	}
-	if grads[1] != nil {
+	if grads[1] != nil && fixed {
+		a.left.SetColumns(x.Data, x.Rows, x.Cols)
+		a.right.SetColumns(outGrad.Data, outGrad.Rows, outGrad.Cols)
+		kernel.MultiplyFixed(grads[1].Data, &a.left, &a.right, nil, false)
+	} else if grads[1] != nil {
 		kernel.Multiply(&kernel.Product{
 			M: x.Cols, N: out.Cols, K: x.Rows, A: x.Data, ARow: 1, ACol: x.Cols, B: outGrad.Data, C: grads[1].Data,
 		})
@@ -115,8 +131,6 @@ func (a *affine) Backward(grads []*Matrix, outGrad, out *Matrix, in []*Matrix) {
 }
 
 func multiply(out, x, weight *Matrix, bias []float32, activation Activation) {
-	mustMatch("the input's width", x.Cols, weight.Rows)
-	out.Resize(x.Rows)
 	kernel.Multiply(&kernel.Product{
 		M: x.Rows, N: weight.Cols, K: x.Cols, A: x.Data, ARow: x.Cols, ACol: 1,
 		B: weight.Data, Panels: weight.panels(), C: out.Data, Init: bias, ReLU: activation == ReLU,

@@ -114,11 +114,13 @@ func (b *Bits) AddRow(words []uint64, width int) {
 	if 2*ones > width && 64*len(words) >= width {
 		b.full, value, flip = append(b.full, Entry{Col: int32(b.exceptions.Rows()), Value: 1}), -1, ^flip
 	}
-	for w, word := range words {
-		for word ^= flip; word != 0 && 64*w+bits.TrailingZeros64(word) < width; word &= word - 1 {
-			b.exceptions.entries = append(b.exceptions.entries, Entry{Col: int32(64*w + bits.TrailingZeros64(word)), Value: value})
+	entries := b.exceptions.entries
+	for w, word := range words[:min(len(words), (width+63)/64)] {
+		for word = (word ^ flip) & (1<<min(width-64*w, 64) - 1); word != 0; word &= word - 1 {
+			entries = append(entries, Entry{Col: int32(64*w + bits.TrailingZeros64(word)), Value: value})
 		}
 	}
+	b.exceptions.entries = entries
 	b.exceptions.AddRow()
 }
 
@@ -131,6 +133,7 @@ type bitsProduct struct {
 	x           *Bits
 	zero, total []float32 // total is what a row of ones gives
 	totalAt     int
+	left        [][]Entry // of each row
 	columns     Sparse
 }
 
@@ -141,12 +144,29 @@ func (p *bitsProduct) Forward(out *Matrix, in []*Matrix) {
 		p.totalAt = weight.weights.version
 	}
 	out.Resize(p.x.exceptions.Rows())
+	p.left = p.left[:0]
 	for i := range out.Rows {
 		start := p.zero
 		if len(full) > 0 && int(full[0].Col) == i {
 			start, full = p.total, full[1:]
 		}
-		kernel.Combine(out.Row(i), start, weight.Data, p.x.exceptions.row(i))
+		copy(out.Row(i), start)
+		p.left = append(p.left, p.x.exceptions.row(i))
+	}
+	// The weights may not fit the cache, so each stretch of them serves all the rows before the next is read.
+	const stretchElements = 6 << 10
+	for end := 0; end < weight.Rows; {
+		end += max(stretchElements/weight.Cols, 1)
+		for i, left := range p.left {
+			count := 0
+			for count < len(left) && int(left[count].Col) < end {
+				count++
+			}
+			if count > 0 {
+				kernel.Combine(out.Row(i), out.Row(i), weight.Data, left[:count])
+				p.left[i] = left[count:]
+			}
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dacewdm/dacewdm/internal/kernel"
 )
@@ -19,10 +20,27 @@ type Matrix struct {
 type weightState struct {
 	version int // counts changes
 
-	mutex                  sync.Mutex
-	transpose              Matrix
-	panels                 []float32
-	transposedAt, packedAt int
+	transpose     derived[Matrix]
+	panels        derived[[]float32]
+	columns, rows derived[kernel.Fixed]
+}
+
+type derived[T any] struct {
+	mutex   sync.Mutex
+	version atomic.Int64
+	value   T
+}
+
+func (d *derived[T]) at(version int, derive func(*T)) *T {
+	if d.version.Load() != int64(version) {
+		d.mutex.Lock()
+		defer d.mutex.Unlock()
+		if d.version.Load() != int64(version) {
+			derive(&d.value)
+			d.version.Store(int64(version))
+		}
+	}
+	return &d.value
 }
 
 // Row returns row i.
@@ -55,38 +73,46 @@ func (m *Matrix) Repeat(value float32, rows int) {
 
 // transposed returns the transpose, in scratch unless m is a parameter.
 func (m *Matrix) transposed(scratch *Matrix) *Matrix {
-	if w := m.weights; w != nil {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		if scratch = &w.transpose; w.transposedAt == w.version {
-			return scratch
-		}
-		if scratch.weights == nil {
-			scratch.weights = &weightState{}
-		}
-		w.transposedAt, scratch.weights.version = w.version, w.version
+	transpose := func(into *Matrix) {
+		into.Cols = m.Rows
+		into.Resize(m.Cols)
+		kernel.Transpose(into.Data, m.Data, m.Rows, m.Cols)
 	}
-	scratch.Cols = m.Rows
-	scratch.Resize(m.Cols)
-	kernel.Transpose(scratch.Data, m.Data, m.Rows, m.Cols)
+	if m.weights != nil {
+		return m.weights.transpose.at(m.weights.version, transpose)
+	}
+	transpose(scratch)
 	return scratch
 }
 
-// packingPays is the size from which a parameter's columns no longer stay in the nearer caches.
-const packingPays = 48 << 10
+// large is the size from which a parameter is worth laying out for products, or turning into fixed point.
+// Only the published sizes of the bases reach it.
+const large = 40_000
+
+func (m *Matrix) suitsFixed() bool {
+	return m.weights != nil && len(m.Data) >= large && min(m.Rows, m.Cols) >= 64 && kernel.HasFixed()
+}
+
+func (m *Matrix) fixedColumns() *kernel.Fixed {
+	return m.weights.columns.at(m.weights.version, func(f *kernel.Fixed) {
+		f.SetColumns(m.Data, m.Rows, m.Cols)
+		f.Pack()
+	})
+}
+
+func (m *Matrix) fixedRows() *kernel.Fixed {
+	return m.weights.rows.at(m.weights.version, func(f *kernel.Fixed) {
+		f.SetRows(m.Data, m.Rows, m.Cols)
+		f.Pack()
+	})
+}
 
 // panels returns a large parameter as [kernel.Pack] lays it out, and else nil.
 func (m *Matrix) panels() []float32 {
-	w := m.weights
-	if w == nil || len(m.Data) < packingPays {
+	if m.weights == nil || len(m.Data) < large {
 		return nil
 	}
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if w.packedAt != w.version {
-		w.panels, w.packedAt = kernel.Pack(w.panels, m.Data, m.Rows, m.Cols), w.version
-	}
-	return w.panels
+	return *m.weights.panels.at(m.weights.version, func(panels *[]float32) { *panels = kernel.Pack(*panels, m.Data, m.Rows, m.Cols) })
 }
 
 // Span is the rows from Start up to End. In pre-order, a sub-plan is a span.

@@ -21,55 +21,52 @@ func (l LayerNorm) Forward(x Value) Value {
 }
 
 type layerNorm struct {
-	normal  Matrix
-	scales  []float32
-	ones    []float32
-	scratch []float32
+	normal                     Matrix
+	scales                     []float32
+	ones, zeros, gain, scratch []float32
 }
 
 func (l *layerNorm) Forward(out *Matrix, in []*Matrix) {
-	x, gain, bias := in[0], in[1].Data, in[2].Data
+	x, bias := in[0], in[2].Data
 	if l.ones == nil {
-		l.ones, l.scratch, l.normal.Cols = slices.Repeat([]float32{1}, x.Cols), make([]float32, x.Cols), x.Cols
+		l.ones, l.normal.Cols = slices.Repeat([]float32{1}, x.Cols), x.Cols
+		l.zeros, l.gain, l.scratch = make([]float32, x.Cols), make([]float32, x.Cols), make([]float32, x.Cols)
 	}
+	kernel.Sum(l.gain, l.ones, in[1].Data, 1)
 	out.Resize(x.Rows)
-	l.normal.Zero(x.Rows)
+	l.normal.Resize(x.Rows)
 	l.scales = l.scales[:0]
 	width := float32(x.Cols)
 	for i := range x.Rows {
 		centred, normal, row := l.scratch, l.normal.Row(i), out.Row(i)
-		copy(centred, x.Row(i))
-		kernel.AddScaled(centred, l.ones, -kernel.Dot(centred, l.ones)/width)
+		kernel.Sum(centred, x.Row(i), l.ones, -kernel.Dot(x.Row(i), l.ones)/width)
 		scale := float32(1 / math.Sqrt(float64(kernel.Dot(centred, centred)/width)+1e-5))
 		l.scales = append(l.scales, scale)
-		kernel.AddScaled(normal, centred, scale)
-		copy(row, bias)
-		kernel.AddScaled(row, normal, 1)
-		kernel.AddProduct(row, normal, gain)
+		kernel.Sum(normal, l.zeros, centred, scale)
+		kernel.Times(centred, normal, l.gain)
+		kernel.Sum(row, bias, centred, 1)
 	}
 }
 
-func (l *layerNorm) Backward(grads []*Matrix, outGrad, _ *Matrix, in []*Matrix) {
-	if gain := grads[1]; gain != nil {
-		clear(gain.Data)
-		for i := range outGrad.Rows {
-			kernel.AddProduct(gain.Data, outGrad.Row(i), l.normal.Row(i))
-		}
+func (l *layerNorm) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
+	if grads[1] != nil {
+		clear(grads[1].Data)
 	}
 	if grads[2] != nil {
 		sumRows(grads[2].Data, outGrad)
 	}
-	if grads[0] == nil {
-		return
-	}
-	clear(grads[0].Data)
 	width := float32(outGrad.Cols)
 	for i, scale := range l.scales {
-		d, normal, row := l.scratch, l.normal.Row(i), grads[0].Row(i)
-		copy(d, outGrad.Row(i))
-		kernel.AddProduct(d, outGrad.Row(i), in[1].Data)
-		kernel.AddScaled(row, d, scale)
-		kernel.AddScaled(row, l.ones, -scale*kernel.Dot(d, l.ones)/width)
-		kernel.AddScaled(row, normal, -scale*kernel.Dot(d, normal)/width)
+		d, normal := l.scratch, l.normal.Row(i)
+		if grads[1] != nil {
+			kernel.AddProduct(grads[1].Data, outGrad.Row(i), normal)
+		}
+		if grads[0] != nil {
+			kernel.Times(d, outGrad.Row(i), l.gain)
+			mean, along := kernel.Dot(d, l.ones)/width, kernel.Dot(d, normal)/width
+			kernel.AddScaled(d, l.ones, -mean)
+			kernel.AddScaled(d, normal, -along)
+			kernel.Sum(grads[0].Row(i), l.zeros, d, scale)
+		}
 	}
 }

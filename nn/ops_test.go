@@ -22,7 +22,7 @@ func TestGradients(t *testing.T) {
 		build  func(v []nn.Value) nn.Value
 	}{
 		"Mul":         {[][2]int{{7, 19}, {19, 21}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
-		"Mul, packed": {[][2]int{{2, 230}, {230, 230}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
+		"Mul, packed": {[][2]int{{2, 1400}, {1400, 30}}, func(v []nn.Value) nn.Value { return v[0].Mul(v[1]) }},
 		"Affine":      {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.Identity) }},
 		"AffineReLU":  {[][2]int{{7, 9}, {9, 5}, {1, 5}}, func(v []nn.Value) nn.Value { return v[0].Affine(v[1], v[2], nn.ReLU) }},
 		"Add":         {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Add(v[1]) }},
@@ -74,6 +74,31 @@ func TestGradients(t *testing.T) {
 		layer := nn.NewLinear(params, "layer", 4, 9)
 		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value { return layer.Lookup(g, &sparse) })
 	})
+}
+
+// A large weight may be multiplied in fixed point, which is too rough for finite differences. A value that is no weight never is.
+func TestLargeLayersAgreeWithFloats(t *testing.T) {
+	params := nn.NewParams(1)
+	x, weight, bias := params.New("x", 37, 329, 1), params.New("weight", 329, 131, 0.05), params.New("bias", 1, 131, 1)
+	targets := slices.Repeat([]nn.Target{{-99, -99, 1}, {99, 99, 0.5}, {}}, 37*131)[:37*131]
+	results := func(asWeight func(nn.Value) nn.Value) [][]float32 {
+		g := nn.NewGraph()
+		out := g.Param(x).Affine(asWeight(g.Param(weight)), g.Param(bias), nn.Identity)
+		gradient, err := g.Differentiate(out.Loss(&targets), params.List())
+		if err != nil {
+			t.Fatal(err)
+		}
+		gradient.Run()
+		return [][]float32{out.Matrix().Data, gradient.Of(0), gradient.Of(1), gradient.Of(2)}
+	}
+	want := results(func(v nn.Value) nn.Value { return v.Scale(1) })
+	for r, got := range results(func(v nn.Value) nn.Value { return v }) {
+		for i := range got {
+			if !(math.Abs(float64(got[i]-want[r][i])) < 3e-4*float64(slices.Max(want[r]))) {
+				t.Fatalf("result %d, element %d: got %g, want %g", r, i, got[i], want[r][i])
+			}
+		}
+	}
 }
 
 func matrix(cols int, values ...float32) *nn.Matrix {

@@ -115,18 +115,19 @@ func (b *batch) Features(g *nn.Graph) nn.Value {
 		Depths: &b.depths, Bias: g.Param(m.distance),
 	}
 	for i, block := range m.blocks {
-		if i == len(m.blocks)-1 {
-			attention.Spans = &b.wanted // nothing reads the other rows
+		asked := func(rows nn.Value) nn.Value { return rows }
+		if i == len(m.blocks)-1 { // nothing reads the other rows
+			attention.Spans, asked = &b.wanted, func(rows nn.Value) nn.Value { return rows.First(&b.wanted) }
 		}
-		x = block.forward(x, attention, m.Dropout)
+		x = block.forward(x, attention, asked, m.Dropout)
 	}
 	return m.norm.Forward(x) // [sub-plans, width]
 }
 
-func (b block) forward(x nn.Value, attention nn.Attention, dropout float64) nn.Value {
+func (b block) forward(x nn.Value, attention nn.Attention, asked func(nn.Value) nn.Value, dropout float64) nn.Value {
 	normal := b.attentionNorm.Forward(x)
-	seen := attention.Apply(b.query.Forward(normal.First(attention.Spans)), b.key.Forward(normal), b.value.Forward(normal))
-	x = x.First(attention.Spans).Add(b.merge.Forward(seen).Dropout(dropout))
+	seen := attention.Apply(b.query.Forward(asked(normal)), b.key.Forward(normal), b.value.Forward(normal))
+	x = asked(x).Add(b.merge.Forward(seen).Dropout(dropout))
 	return x.Add(b.contract.Forward(b.expand.Forward(b.feedNorm.Forward(x)).GELU()).Dropout(dropout))
 }
 

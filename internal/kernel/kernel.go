@@ -4,10 +4,7 @@
 // GODEBUG=cpu.avx512f=off turns AVX-512 off; with cpu.avx2=off too, the portable code runs.
 package kernel
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 //go:generate go -C avo run . -out ../kernel_amd64.s -stubs ../stubs_amd64.go -pkg kernel
 
@@ -39,6 +36,8 @@ type Product struct {
 	Init       []float32 // nil for zero; may be C
 	InitRow    int       // 0 repeats one row, as a bias; N for a whole matrix
 	ReLU       bool
+
+	fixed bool // see MultiplyFixed
 }
 
 // block is the part of a Product that one call computes. Strides are in bytes.
@@ -94,7 +93,7 @@ func (p *Product) multiplyColumns(row, col, n int, bColumns []float32, bRow int)
 		if p.ReLU && depth+b.k == p.K {
 			b.floor = 0
 		}
-		multiplyBlock(&b)
+		multiplyBlock(&b, p.fixed)
 		b.init, b.initRow = b.c, b.cRow
 	}
 }
@@ -112,9 +111,14 @@ func panelWidth() int {
 func Pack(panels, b []float32, rows, cols int) []float32 {
 	width := panelWidth()
 	size := (cols + width - 1) / width * width * rows
-	panels = slices.Grow(panels[:0], size)[:size]
+	panels = resized(panels, size)
 	for row := range rows {
-		for col := 0; col < cols; col += width {
+		col := 0
+		for ; width == 16 && col+16 <= cols; col += 16 { // moved in place, where a call would take longer
+			part := [16]float32(b[row*cols+col:])
+			*(*[16]float32)(panels[col*rows+row*16:]) = part
+		}
+		for ; col < cols; col += width {
 			copy(panels[col*rows+row*width:], b[row*cols+col:][:min(width, cols-col)])
 		}
 	}

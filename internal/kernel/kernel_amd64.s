@@ -1022,20 +1022,21 @@ maskedDone:
 	VZEROUPPER
 	RET
 
-// func addScaledAVX2(sum []float32, x []float32, scale float32)
+// func sumAVX2(out []float32, x []float32, y []float32, scale float32)
 // Requires: AVX, CMOV, FMA3
-TEXT ·addScaledAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         sum_len+8(FP), CX
-	MOVQ         sum_base+0(FP), DX
+TEXT ·sumAVX2(SB), NOSPLIT, $0-76
+	VBROADCASTSS scale+72(FP), Y0
+	MOVQ         out_len+8(FP), CX
+	MOVQ         out_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
+	MOVQ         y_base+48(FP), SI
 	XORQ         AX, AX
 
 whole:
 	CMPQ        CX, $0x08
 	JLT         rest
-	VMOVUPS     (DX)(AX*1), Y1
-	VMOVUPS     (BX)(AX*1), Y2
+	VMOVUPS     (BX)(AX*1), Y1
+	VMOVUPS     (SI)(AX*1), Y2
 	VFMADD231PS Y2, Y0, Y1
 	VMOVUPS     Y1, (DX)(AX*1)
 	ADDQ        $0x20, AX
@@ -1045,14 +1046,14 @@ whole:
 rest:
 	TESTQ       CX, CX
 	JZ          done
-	MOVQ        $0x00000008, SI
-	CMPQ        CX, SI
-	CMOVQLT     CX, SI
-	NEGQ        SI
+	MOVQ        $0x00000008, DI
+	CMPQ        CX, DI
+	CMOVQLT     CX, DI
+	NEGQ        DI
 	LEAQ        laneMasks<>+0(SB), CX
-	VMOVUPS     32(CX)(SI*4), Y15
-	VMASKMOVPS  (DX)(AX*1), Y15, Y1
-	VMASKMOVPS  (BX)(AX*1), Y15, Y2
+	VMOVUPS     32(CX)(DI*4), Y15
+	VMASKMOVPS  (BX)(AX*1), Y15, Y1
+	VMASKMOVPS  (SI)(AX*1), Y15, Y2
 	VFMADD231PS Y2, Y0, Y1
 	VMASKMOVPS  Y1, Y15, (DX)(AX*1)
 
@@ -1095,6 +1096,155 @@ rest:
 	VMASKMOVPS  (SI)(AX*1), Y15, Y2
 	VFMADD231PS Y2, Y1, Y0
 	VMASKMOVPS  Y0, Y15, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func timesAVX2(out []float32, x []float32, y []float32)
+// Requires: AVX, CMOV
+TEXT ·timesAVX2(SB), NOSPLIT, $0-72
+	MOVQ out_len+8(FP), CX
+	MOVQ out_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ y_base+48(FP), SI
+	XORQ AX, AX
+
+whole:
+	CMPQ    CX, $0x08
+	JLT     rest
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMULPS  Y0, Y1, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	SUBQ    $0x08, CX
+	JMP     whole
+
+rest:
+	TESTQ      CX, CX
+	JZ         done
+	MOVQ       $0x00000008, DI
+	CMPQ       CX, DI
+	CMOVQLT    CX, DI
+	NEGQ       DI
+	LEAQ       laneMasks<>+0(SB), CX
+	VMOVUPS    32(CX)(DI*4), Y15
+	VMASKMOVPS (BX)(AX*1), Y15, Y0
+	VMASKMOVPS (SI)(AX*1), Y15, Y1
+	VMULPS     Y0, Y1, Y0
+	VMASKMOVPS Y0, Y15, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func dotsAVX2(heads []float32, x []float32, y []float32, width int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-80
+	MOVQ    heads_base+0(FP), AX
+	MOVQ    heads_len+8(FP), CX
+	MOVQ    x_base+24(FP), DX
+	MOVQ    y_base+48(FP), BX
+	MOVQ    width+72(FP), SI
+	MOVQ    SI, R8
+	ANDQ    $0x07, R8
+	MOVQ    $0x00000008, DI
+	CMPQ    R8, DI
+	CMOVQLT R8, DI
+	NEGQ    DI
+	LEAQ    laneMasks<>+0(SB), R9
+	VMOVUPS 32(R9)(DI*4), Y15
+	MOVQ    SI, DI
+	SUBQ    R8, DI
+
+head:
+	DECQ   CX
+	JS     done
+	VXORPS Y0, Y0, Y0
+	XORQ   R9, R9
+
+whole:
+	CMPQ        R9, DI
+	JGE         rest
+	VMOVUPS     (DX)(R9*4), Y1
+	VMOVUPS     (BX)(R9*4), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $0x08, R9
+	JMP         whole
+
+rest:
+	TESTQ       R8, R8
+	JZ          next
+	VMASKMOVPS  (DX)(R9*4), Y15, Y1
+	VMASKMOVPS  (BX)(R9*4), Y15, Y2
+	VFMADD231PS Y1, Y2, Y0
+
+next:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	LEAQ         (DX)(SI*4), DX
+	LEAQ         (BX)(SI*4), BX
+	JMP          head
+
+done:
+	VZEROUPPER
+	RET
+
+// func addWeightedAVX2(heads []float32, x []float32, y []float32, width int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·addWeightedAVX2(SB), NOSPLIT, $0-80
+	MOVQ    heads_base+0(FP), AX
+	MOVQ    heads_len+8(FP), CX
+	MOVQ    x_base+24(FP), DX
+	MOVQ    y_base+48(FP), BX
+	MOVQ    width+72(FP), SI
+	MOVQ    SI, R8
+	ANDQ    $0x07, R8
+	MOVQ    $0x00000008, DI
+	CMPQ    R8, DI
+	CMOVQLT R8, DI
+	NEGQ    DI
+	LEAQ    laneMasks<>+0(SB), R9
+	VMOVUPS 32(R9)(DI*4), Y15
+	MOVQ    SI, DI
+	SUBQ    R8, DI
+
+head:
+	DECQ         CX
+	JS           done
+	VBROADCASTSS (AX), Y0
+	XORQ         R9, R9
+
+whole:
+	CMPQ        R9, DI
+	JGE         rest
+	VMOVUPS     (DX)(R9*4), Y1
+	VMOVUPS     (BX)(R9*4), Y2
+	VFMADD231PS Y2, Y0, Y1
+	VMOVUPS     Y1, (DX)(R9*4)
+	ADDQ        $0x08, R9
+	JMP         whole
+
+rest:
+	TESTQ       R8, R8
+	JZ          next
+	VMASKMOVPS  (DX)(R9*4), Y15, Y1
+	VMASKMOVPS  (BX)(R9*4), Y15, Y2
+	VFMADD231PS Y2, Y0, Y1
+	VMASKMOVPS  Y1, Y15, (DX)(R9*4)
+
+next:
+	ADDQ $0x04, AX
+	LEAQ (DX)(SI*4), DX
+	LEAQ (BX)(SI*4), BX
+	JMP  head
 
 done:
 	VZEROUPPER
@@ -1334,47 +1484,6 @@ maskedStore:
 
 maskedDone:
 	VZEROUPPER
-	RET
-
-// func dotAVX2(x []float32, y []float32) float32
-// Requires: AVX, CMOV, FMA3, SSE
-TEXT ·dotAVX2(SB), NOSPLIT, $0-52
-	VXORPS Y0, Y0, Y0
-	MOVQ   x_len+8(FP), CX
-	MOVQ   x_base+0(FP), DX
-	MOVQ   y_base+24(FP), BX
-	XORQ   AX, AX
-
-whole:
-	CMPQ        CX, $0x08
-	JLT         rest
-	VMOVUPS     (DX)(AX*1), Y1
-	VMOVUPS     (BX)(AX*1), Y2
-	VFMADD231PS Y1, Y2, Y0
-	ADDQ        $0x20, AX
-	SUBQ        $0x08, CX
-	JMP         whole
-
-rest:
-	TESTQ       CX, CX
-	JZ          done
-	MOVQ        $0x00000008, SI
-	CMPQ        CX, SI
-	CMOVQLT     CX, SI
-	NEGQ        SI
-	LEAQ        laneMasks<>+0(SB), CX
-	VMOVUPS     32(CX)(SI*4), Y15
-	VMASKMOVPS  (DX)(AX*1), Y15, Y1
-	VMASKMOVPS  (BX)(AX*1), Y15, Y2
-	VFMADD231PS Y1, Y2, Y0
-
-done:
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       X1, X0, X0
-	VHADDPS      X0, X0, X0
-	VHADDPS      X0, X0, X0
-	VZEROUPPER
-	MOVSS        X0, ret+48(FP)
 	RET
 
 // func reluAVX2(out []float32, x []float32, gate []float32)
@@ -2719,20 +2828,21 @@ maskedDone:
 	VZEROUPPER
 	RET
 
-// func addScaledAVX512(sum []float32, x []float32, scale float32)
+// func sumAVX512(out []float32, x []float32, y []float32, scale float32)
 // Requires: AVX, AVX512F, BMI2, CMOV
-TEXT ·addScaledAVX512(SB), NOSPLIT, $0-52
-	VBROADCASTSS scale+48(FP), Z0
-	MOVQ         sum_len+8(FP), CX
-	MOVQ         sum_base+0(FP), DX
+TEXT ·sumAVX512(SB), NOSPLIT, $0-76
+	VBROADCASTSS scale+72(FP), Z0
+	MOVQ         out_len+8(FP), CX
+	MOVQ         out_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
+	MOVQ         y_base+48(FP), SI
 	XORQ         AX, AX
 
 whole:
 	CMPQ        CX, $0x10
 	JLT         rest
-	VMOVUPS     (DX)(AX*1), Z1
-	VMOVUPS     (BX)(AX*1), Z2
+	VMOVUPS     (BX)(AX*1), Z1
+	VMOVUPS     (SI)(AX*1), Z2
 	VFMADD231PS Z2, Z0, Z1
 	VMOVUPS     Z1, (DX)(AX*1)
 	ADDQ        $0x40, AX
@@ -2742,14 +2852,14 @@ whole:
 rest:
 	TESTQ       CX, CX
 	JZ          done
-	MOVQ        $0x00000010, SI
-	CMPQ        CX, SI
-	CMOVQLT     CX, SI
+	MOVQ        $0x00000010, DI
+	CMPQ        CX, DI
+	CMOVQLT     CX, DI
 	MOVQ        $-1, CX
-	BZHIQ       SI, CX, CX
+	BZHIQ       DI, CX, CX
 	KMOVW       CX, K1
-	VMOVUPS.Z   (DX)(AX*1), K1, Z1
-	VMOVUPS.Z   (BX)(AX*1), K1, Z2
+	VMOVUPS.Z   (BX)(AX*1), K1, Z1
+	VMOVUPS.Z   (SI)(AX*1), K1, Z2
 	VFMADD231PS Z2, Z0, Z1
 	VMOVUPS     Z1, K1, (DX)(AX*1)
 
@@ -2792,6 +2902,157 @@ rest:
 	VMOVUPS.Z   (SI)(AX*1), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 	VMOVUPS     Z0, K1, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func timesAVX512(out []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·timesAVX512(SB), NOSPLIT, $0-72
+	MOVQ out_len+8(FP), CX
+	MOVQ out_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ y_base+48(FP), SI
+	XORQ AX, AX
+
+whole:
+	CMPQ    CX, $0x10
+	JLT     rest
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMULPS  Z0, Z1, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, CX
+	JMP     whole
+
+rest:
+	TESTQ     CX, CX
+	JZ        done
+	MOVQ      $0x00000010, DI
+	CMPQ      CX, DI
+	CMOVQLT   CX, DI
+	MOVQ      $-1, CX
+	BZHIQ     DI, CX, CX
+	KMOVW     CX, K1
+	VMOVUPS.Z (BX)(AX*1), K1, Z0
+	VMOVUPS.Z (SI)(AX*1), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func dotsAVX512(heads []float32, x []float32, y []float32, width int)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-80
+	MOVQ    heads_base+0(FP), AX
+	MOVQ    heads_len+8(FP), CX
+	MOVQ    x_base+24(FP), DX
+	MOVQ    y_base+48(FP), BX
+	MOVQ    width+72(FP), SI
+	MOVQ    SI, R8
+	ANDQ    $0x0f, R8
+	MOVQ    $0x00000010, DI
+	CMPQ    R8, DI
+	CMOVQLT R8, DI
+	MOVQ    $-1, R9
+	BZHIQ   DI, R9, R9
+	KMOVW   R9, K1
+	MOVQ    SI, DI
+	SUBQ    R8, DI
+
+head:
+	DECQ   CX
+	JS     done
+	VPXORD Z0, Z0, Z0
+	XORQ   R9, R9
+
+whole:
+	CMPQ        R9, DI
+	JGE         rest
+	VMOVUPS     (DX)(R9*4), Z1
+	VMOVUPS     (BX)(R9*4), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $0x10, R9
+	JMP         whole
+
+rest:
+	TESTQ       R8, R8
+	JZ          next
+	VMOVUPS.Z   (DX)(R9*4), K1, Z1
+	VMOVUPS.Z   (BX)(R9*4), K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+
+next:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDSS        X1, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          $0x04, AX
+	LEAQ          (DX)(SI*4), DX
+	LEAQ          (BX)(SI*4), BX
+	JMP           head
+
+done:
+	VZEROUPPER
+	RET
+
+// func addWeightedAVX512(heads []float32, x []float32, y []float32, width int)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·addWeightedAVX512(SB), NOSPLIT, $0-80
+	MOVQ    heads_base+0(FP), AX
+	MOVQ    heads_len+8(FP), CX
+	MOVQ    x_base+24(FP), DX
+	MOVQ    y_base+48(FP), BX
+	MOVQ    width+72(FP), SI
+	MOVQ    SI, R8
+	ANDQ    $0x0f, R8
+	MOVQ    $0x00000010, DI
+	CMPQ    R8, DI
+	CMOVQLT R8, DI
+	MOVQ    $-1, R9
+	BZHIQ   DI, R9, R9
+	KMOVW   R9, K1
+	MOVQ    SI, DI
+	SUBQ    R8, DI
+
+head:
+	DECQ         CX
+	JS           done
+	VBROADCASTSS (AX), Z0
+	XORQ         R9, R9
+
+whole:
+	CMPQ        R9, DI
+	JGE         rest
+	VMOVUPS     (DX)(R9*4), Z1
+	VMOVUPS     (BX)(R9*4), Z2
+	VFMADD231PS Z2, Z0, Z1
+	VMOVUPS     Z1, (DX)(R9*4)
+	ADDQ        $0x10, R9
+	JMP         whole
+
+rest:
+	TESTQ       R8, R8
+	JZ          next
+	VMOVUPS.Z   (DX)(R9*4), K1, Z1
+	VMOVUPS.Z   (BX)(R9*4), K1, Z2
+	VFMADD231PS Z2, Z0, Z1
+	VMOVUPS     Z1, K1, (DX)(R9*4)
+
+next:
+	ADDQ $0x04, AX
+	LEAQ (DX)(SI*4), DX
+	LEAQ (BX)(SI*4), BX
+	JMP  head
 
 done:
 	VZEROUPPER
@@ -3033,49 +3294,6 @@ maskedDone:
 	VZEROUPPER
 	RET
 
-// func dotAVX512(x []float32, y []float32) float32
-// Requires: AVX, AVX512F, BMI2, CMOV, SSE
-TEXT ·dotAVX512(SB), NOSPLIT, $0-52
-	VPXORD Z0, Z0, Z0
-	MOVQ   x_len+8(FP), CX
-	MOVQ   x_base+0(FP), DX
-	MOVQ   y_base+24(FP), BX
-	XORQ   AX, AX
-
-whole:
-	CMPQ        CX, $0x10
-	JLT         rest
-	VMOVUPS     (DX)(AX*1), Z1
-	VMOVUPS     (BX)(AX*1), Z2
-	VFMADD231PS Z1, Z2, Z0
-	ADDQ        $0x40, AX
-	SUBQ        $0x10, CX
-	JMP         whole
-
-rest:
-	TESTQ       CX, CX
-	JZ          done
-	MOVQ        $0x00000010, SI
-	CMPQ        CX, SI
-	CMOVQLT     CX, SI
-	MOVQ        $-1, CX
-	BZHIQ       SI, CX, CX
-	KMOVW       CX, K1
-	VMOVUPS.Z   (DX)(AX*1), K1, Z1
-	VMOVUPS.Z   (BX)(AX*1), K1, Z2
-	VFMADD231PS Z1, Z2, Z0
-
-done:
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Y1, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPS        X1, X0, X0
-	VHADDPS       X0, X0, X0
-	VHADDPS       X0, X0, X0
-	VZEROUPPER
-	MOVSS         X0, ret+48(FP)
-	RET
-
 // func reluAVX512(out []float32, x []float32, gate []float32)
 // Requires: AVX, AVX512F, BMI2, CMOV
 TEXT ·reluAVX512(SB), NOSPLIT, $0-72
@@ -3189,6 +3407,1110 @@ rest:
 	VMULPS       Z12, Z0, Z0
 	VFNMADD231PS Z11, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func multiplyFixedAVX2(b *block)
+// Requires: AVX, AVX2, CMOV
+TEXT ·multiplyFixedAVX2(SB), NOSPLIT, $0-8
+	MOVQ b+0(FP), AX
+	MOVQ 40(AX), DI
+	MOVQ 56(AX), R8
+	XORQ CX, CX
+	CMPQ 32(AX), $0x01
+	JNE  whole
+
+row:
+	CMPQ DI, $0x00000040
+	JLT  rowDone
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	ADDQ CX, BX
+	ADDQ CX, SI
+	MOVQ 32(AX), R9
+
+row1:
+	CMPQ    R9, $0x01
+	JLT     row1Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	CMPQ    24(AX), $0x00
+	JEQ     row1Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VMOVUPS 96(SI), Y3
+	VMOVUPS 128(SI), Y4
+	VMOVUPS 160(SI), Y5
+	VMOVUPS 192(SI), Y6
+	VMOVUPS 224(SI), Y7
+	ADDQ    88(AX), SI
+
+row1Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+row1Step:
+	VBROADCASTSS (R10), Y8
+	VMOVUPS      (R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVUPS      32(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVUPS      64(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      96(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVUPS      128(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVUPS      160(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVUPS      192(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      224(R11), Y9
+	VPMADDWD     Y9, Y8, Y9
+	VPADDD       Y9, Y7, Y7
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          row1Step
+	VBROADCASTSS 96(AX), Y8
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	VMOVUPS      Y4, 128(BX)
+	VMOVUPS      Y5, 160(BX)
+	VMOVUPS      Y6, 192(BX)
+	VMOVUPS      Y7, 224(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x01, R9
+	JMP          row1
+
+row1Done:
+	ADDQ $0x00000100, CX
+	SUBQ $0x00000040, DI
+	JMP  row
+
+rowDone:
+halfRow:
+	CMPQ DI, $0x00000020
+	JLT  halfRowDone
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	ADDQ CX, BX
+	ADDQ CX, SI
+	MOVQ 32(AX), R9
+
+halfRow1:
+	CMPQ    R9, $0x01
+	JLT     halfRow1Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    24(AX), $0x00
+	JEQ     halfRow1Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VMOVUPS 96(SI), Y3
+	ADDQ    88(AX), SI
+
+halfRow1Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+halfRow1Step:
+	VBROADCASTSS (R10), Y4
+	VMOVUPS      (R11), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVUPS      32(R11), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VMOVUPS      64(R11), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      96(R11), Y5
+	VPMADDWD     Y5, Y4, Y5
+	VPADDD       Y5, Y3, Y3
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          halfRow1Step
+	VBROADCASTSS 96(AX), Y4
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x01, R9
+	JMP          halfRow1
+
+halfRow1Done:
+	ADDQ $0x00000080, CX
+	SUBQ $0x00000020, DI
+	JMP  halfRow
+
+halfRowDone:
+whole:
+	CMPQ DI, $0x00000010
+	JLT  wholeDone
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 24(AX), SI
+	ADDQ CX, BX
+	ADDQ CX, SI
+	MOVQ 32(AX), R9
+
+whole6:
+	CMPQ    R9, $0x06
+	JLT     whole6Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	CMPQ    24(AX), $0x00
+	JEQ     whole6Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y4
+	VMOVUPS 32(SI), Y5
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y6
+	VMOVUPS 32(SI), Y7
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y8
+	VMOVUPS 32(SI), Y9
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y10
+	VMOVUPS 32(SI), Y11
+	ADDQ    88(AX), SI
+
+whole6Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R12
+	MOVQ 48(AX), R13
+	ADDQ CX, R12
+
+whole6Step:
+	VMOVUPS      (R12), Y12
+	VMOVUPS      32(R12), Y13
+	VBROADCASTSS (R10), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y15
+	VPADDD       Y15, Y1, Y1
+	VBROADCASTSS (R10)(R8*1), Y15
+	VPMADDWD     Y12, Y15, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y13, Y15, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R10)(R8*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y15
+	VPADDD       Y15, Y5, Y5
+	VBROADCASTSS (R11), Y15
+	VPMADDWD     Y12, Y15, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDWD     Y13, Y15, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R11)(R8*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y15
+	VPADDD       Y15, Y9, Y9
+	VBROADCASTSS (R11)(R8*2), Y15
+	VPMADDWD     Y12, Y15, Y14
+	VPADDD       Y14, Y10, Y10
+	VPMADDWD     Y13, Y15, Y14
+	VPADDD       Y14, Y11, Y11
+	ADDQ         64(AX), R10
+	ADDQ         64(AX), R11
+	ADDQ         72(AX), R12
+	DECQ         R13
+	JNZ          whole6Step
+	VBROADCASTSS 96(AX), Y12
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y9, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y10, (BX)
+	VMOVUPS      Y11, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x06, R9
+	JMP          whole6
+
+whole6Done:
+whole5:
+	CMPQ    R9, $0x05
+	JLT     whole5Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	CMPQ    24(AX), $0x00
+	JEQ     whole5Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y4
+	VMOVUPS 32(SI), Y5
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y6
+	VMOVUPS 32(SI), Y7
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y8
+	VMOVUPS 32(SI), Y9
+	ADDQ    88(AX), SI
+
+whole5Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R12
+	MOVQ 48(AX), R13
+	ADDQ CX, R12
+
+whole5Step:
+	VMOVUPS      (R12), Y10
+	VMOVUPS      32(R12), Y11
+	VBROADCASTSS (R10), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VPMADDWD     Y11, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R10)(R8*1), Y13
+	VPMADDWD     Y10, Y13, Y12
+	VPADDD       Y12, Y2, Y2
+	VPMADDWD     Y11, Y13, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R10)(R8*2), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y11, Y12, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R11), Y13
+	VPMADDWD     Y10, Y13, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDWD     Y11, Y13, Y12
+	VPADDD       Y12, Y7, Y7
+	VBROADCASTSS (R11)(R8*1), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y8, Y8
+	VPMADDWD     Y11, Y12, Y13
+	VPADDD       Y13, Y9, Y9
+	ADDQ         64(AX), R10
+	ADDQ         64(AX), R11
+	ADDQ         72(AX), R12
+	DECQ         R13
+	JNZ          whole5Step
+	VBROADCASTSS 96(AX), Y10
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y9, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x05, R9
+	JMP          whole5
+
+whole5Done:
+whole4:
+	CMPQ    R9, $0x04
+	JLT     whole4Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	CMPQ    24(AX), $0x00
+	JEQ     whole4Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y4
+	VMOVUPS 32(SI), Y5
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y6
+	VMOVUPS 32(SI), Y7
+	ADDQ    88(AX), SI
+
+whole4Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R12
+	MOVQ 48(AX), R13
+	ADDQ CX, R12
+
+whole4Step:
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VBROADCASTSS (R10), Y10
+	VPMADDWD     Y8, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R10)(R8*1), Y11
+	VPMADDWD     Y8, Y11, Y10
+	VPADDD       Y10, Y2, Y2
+	VPMADDWD     Y9, Y11, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS (R10)(R8*2), Y10
+	VPMADDWD     Y8, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y9, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R11), Y11
+	VPMADDWD     Y8, Y11, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDWD     Y9, Y11, Y10
+	VPADDD       Y10, Y7, Y7
+	ADDQ         64(AX), R10
+	ADDQ         64(AX), R11
+	ADDQ         72(AX), R12
+	DECQ         R13
+	JNZ          whole4Step
+	VBROADCASTSS 96(AX), Y8
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x04, R9
+	JMP          whole4
+
+whole4Done:
+whole3:
+	CMPQ    R9, $0x03
+	JLT     whole3Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	CMPQ    24(AX), $0x00
+	JEQ     whole3Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y4
+	VMOVUPS 32(SI), Y5
+	ADDQ    88(AX), SI
+
+whole3Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+whole3Step:
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VBROADCASTSS (R10), Y8
+	VPMADDWD     Y6, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R10)(R8*1), Y9
+	VPMADDWD     Y6, Y9, Y8
+	VPADDD       Y8, Y2, Y2
+	VPMADDWD     Y7, Y9, Y8
+	VPADDD       Y8, Y3, Y3
+	VBROADCASTSS (R10)(R8*2), Y8
+	VPMADDWD     Y6, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y7, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          whole3Step
+	VBROADCASTSS 96(AX), Y6
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x03, R9
+	JMP          whole3
+
+whole3Done:
+whole2:
+	CMPQ    R9, $0x02
+	JLT     whole2Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	CMPQ    24(AX), $0x00
+	JEQ     whole2Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	ADDQ    88(AX), SI
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	ADDQ    88(AX), SI
+
+whole2Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+whole2Step:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS (R10), Y6
+	VPMADDWD     Y4, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R10)(R8*1), Y7
+	VPMADDWD     Y4, Y7, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDWD     Y5, Y7, Y6
+	VPADDD       Y6, Y3, Y3
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          whole2Step
+	VBROADCASTSS 96(AX), Y4
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x02, R9
+	JMP          whole2
+
+whole2Done:
+whole1:
+	CMPQ    R9, $0x01
+	JLT     whole1Done
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	CMPQ    24(AX), $0x00
+	JEQ     whole1Sum
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	ADDQ    88(AX), SI
+
+whole1Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+whole1Step:
+	VBROADCASTSS (R10), Y2
+	VMOVUPS      (R11), Y3
+	VPMADDWD     Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	VMOVUPS      32(R11), Y3
+	VPMADDWD     Y3, Y2, Y3
+	VPADDD       Y3, Y1, Y1
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          whole1Step
+	VBROADCASTSS 96(AX), Y2
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x01, R9
+	JMP          whole1
+
+whole1Done:
+	ADDQ $0x00000040, CX
+	SUBQ $0x00000010, DI
+	JMP  whole
+
+wholeDone:
+masked:
+	CMPQ    DI, $0x00000001
+	JLT     maskedDone
+	MOVQ    $0x00000008, DX
+	CMPQ    DI, DX
+	CMOVQLT DI, DX
+	NEGQ    DX
+	LEAQ    laneMasks<>+0(SB), BX
+	VMOVUPS 32(BX)(DX*4), Y15
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), SI
+	ADDQ    CX, BX
+	ADDQ    CX, SI
+	MOVQ    32(AX), R9
+
+masked6:
+	CMPQ       R9, $0x06
+	JLT        masked6Done
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       24(AX), $0x00
+	JEQ        masked6Sum
+	VMASKMOVPS (SI), Y15, Y0
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y1
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y2
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y3
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y4
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y5
+	ADDQ       88(AX), SI
+
+masked6Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R12
+	MOVQ 48(AX), R13
+	ADDQ CX, R12
+
+masked6Step:
+	VMASKMOVPS   (R12), Y15, Y6
+	VBROADCASTSS (R10), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VBROADCASTSS (R10)(R8*1), Y8
+	VPMADDWD     Y6, Y8, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R10)(R8*2), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS (R11), Y8
+	VPMADDWD     Y6, Y8, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R11)(R8*1), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y4, Y4
+	VBROADCASTSS (R11)(R8*2), Y8
+	VPMADDWD     Y6, Y8, Y7
+	VPADDD       Y7, Y5, Y5
+	ADDQ         64(AX), R10
+	ADDQ         64(AX), R11
+	ADDQ         72(AX), R12
+	DECQ         R13
+	JNZ          masked6Step
+	VBROADCASTSS 96(AX), Y6
+	VMASKMOVPS   Y0, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y1, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y2, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y3, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y4, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y5, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x06, R9
+	JMP          masked6
+
+masked6Done:
+masked5:
+	CMPQ       R9, $0x05
+	JLT        masked5Done
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	CMPQ       24(AX), $0x00
+	JEQ        masked5Sum
+	VMASKMOVPS (SI), Y15, Y0
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y1
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y2
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y3
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y4
+	ADDQ       88(AX), SI
+
+masked5Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R12
+	MOVQ 48(AX), R13
+	ADDQ CX, R12
+
+masked5Step:
+	VMASKMOVPS   (R12), Y15, Y5
+	VBROADCASTSS (R10), Y6
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (R10)(R8*1), Y7
+	VPMADDWD     Y5, Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (R10)(R8*2), Y6
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R11), Y7
+	VPMADDWD     Y5, Y7, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R11)(R8*1), Y6
+	VPMADDWD     Y5, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         64(AX), R10
+	ADDQ         64(AX), R11
+	ADDQ         72(AX), R12
+	DECQ         R13
+	JNZ          masked5Step
+	VBROADCASTSS 96(AX), Y5
+	VMASKMOVPS   Y0, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y1, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y2, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y3, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y4, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x05, R9
+	JMP          masked5
+
+masked5Done:
+masked4:
+	CMPQ       R9, $0x04
+	JLT        masked4Done
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       24(AX), $0x00
+	JEQ        masked4Sum
+	VMASKMOVPS (SI), Y15, Y0
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y1
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y2
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y3
+	ADDQ       88(AX), SI
+
+masked4Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R12
+	MOVQ 48(AX), R13
+	ADDQ CX, R12
+
+masked4Step:
+	VMASKMOVPS   (R12), Y15, Y4
+	VBROADCASTSS (R10), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (R10)(R8*1), Y6
+	VPMADDWD     Y4, Y6, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R10)(R8*2), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R11), Y6
+	VPMADDWD     Y4, Y6, Y5
+	VPADDD       Y5, Y3, Y3
+	ADDQ         64(AX), R10
+	ADDQ         64(AX), R11
+	ADDQ         72(AX), R12
+	DECQ         R13
+	JNZ          masked4Step
+	VBROADCASTSS 96(AX), Y4
+	VMASKMOVPS   Y0, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y1, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y2, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y3, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x04, R9
+	JMP          masked4
+
+masked4Done:
+masked3:
+	CMPQ       R9, $0x03
+	JLT        masked3Done
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	CMPQ       24(AX), $0x00
+	JEQ        masked3Sum
+	VMASKMOVPS (SI), Y15, Y0
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y1
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y2
+	ADDQ       88(AX), SI
+
+masked3Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+masked3Step:
+	VMASKMOVPS   (R11), Y15, Y3
+	VBROADCASTSS (R10), Y4
+	VPMADDWD     Y3, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (R10)(R8*1), Y5
+	VPMADDWD     Y3, Y5, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (R10)(R8*2), Y4
+	VPMADDWD     Y3, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          masked3Step
+	VBROADCASTSS 96(AX), Y3
+	VMASKMOVPS   Y0, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y1, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y2, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x03, R9
+	JMP          masked3
+
+masked3Done:
+masked2:
+	CMPQ       R9, $0x02
+	JLT        masked2Done
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       24(AX), $0x00
+	JEQ        masked2Sum
+	VMASKMOVPS (SI), Y15, Y0
+	ADDQ       88(AX), SI
+	VMASKMOVPS (SI), Y15, Y1
+	ADDQ       88(AX), SI
+
+masked2Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+masked2Step:
+	VMASKMOVPS   (R11), Y15, Y2
+	VBROADCASTSS (R10), Y3
+	VPMADDWD     Y2, Y3, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (R10)(R8*1), Y4
+	VPMADDWD     Y2, Y4, Y3
+	VPADDD       Y3, Y1, Y1
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          masked2Step
+	VBROADCASTSS 96(AX), Y2
+	VMASKMOVPS   Y0, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	VMASKMOVPS   Y1, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x02, R9
+	JMP          masked2
+
+masked2Done:
+masked1:
+	CMPQ       R9, $0x01
+	JLT        masked1Done
+	VXORPS     Y0, Y0, Y0
+	CMPQ       24(AX), $0x00
+	JEQ        masked1Sum
+	VMASKMOVPS (SI), Y15, Y0
+	ADDQ       88(AX), SI
+
+masked1Sum:
+	MOVQ DX, R10
+	LEAQ (DX)(R8*2), R11
+	ADDQ R8, R11
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ CX, R11
+
+masked1Step:
+	VBROADCASTSS (R10), Y1
+	VMASKMOVPS   (R11), Y15, Y2
+	VPMADDWD     Y2, Y1, Y2
+	VPADDD       Y2, Y0, Y0
+	ADDQ         64(AX), R10
+	ADDQ         72(AX), R11
+	DECQ         R12
+	JNZ          masked1Step
+	VBROADCASTSS 96(AX), Y1
+	VMASKMOVPS   Y0, Y15, (BX)
+	ADDQ         80(AX), BX
+	ADDQ         R8, DX
+	SUBQ         $0x01, R9
+	JMP          masked1
+
+masked1Done:
+	ADDQ $0x00000020, CX
+	SUBQ $0x00000008, DI
+	JMP  masked
+
+maskedDone:
+	VZEROUPPER
+	RET
+
+// func pairAVX2(out []float32, low []float32, high []float32, scales []float32, scale float32)
+// Requires: AVX, AVX2, CMOV
+TEXT ·pairAVX2(SB), NOSPLIT, $0-100
+	VBROADCASTSS scale+96(FP), Y0
+	MOVQ         out_len+8(FP), CX
+	MOVQ         out_base+0(FP), DX
+	MOVQ         low_base+24(FP), BX
+	MOVQ         high_base+48(FP), SI
+	MOVQ         scales_base+72(FP), DI
+	XORQ         AX, AX
+
+whole:
+	CMPQ      CX, $0x08
+	JLT       rest
+	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (SI)(AX*1), Y2
+	VMOVUPS   (DI)(AX*1), Y3
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y3, Y1, Y1
+	VMULPS    Y3, Y2, Y2
+	VCVTPS2DQ Y1, Y1
+	VCVTPS2DQ Y2, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPBLENDW  $0xaa, Y2, Y1, Y1
+	VMOVUPS   Y1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	SUBQ      $0x08, CX
+	JMP       whole
+
+rest:
+	TESTQ      CX, CX
+	JZ         done
+	MOVQ       $0x00000008, R8
+	CMPQ       CX, R8
+	CMOVQLT    CX, R8
+	NEGQ       R8
+	LEAQ       laneMasks<>+0(SB), CX
+	VMOVUPS    32(CX)(R8*4), Y15
+	VMASKMOVPS (BX)(AX*1), Y15, Y1
+	VMASKMOVPS (SI)(AX*1), Y15, Y2
+	VMASKMOVPS (DI)(AX*1), Y15, Y3
+	VMULPS     Y0, Y3, Y3
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y3, Y2, Y2
+	VCVTPS2DQ  Y1, Y1
+	VCVTPS2DQ  Y2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VPBLENDW   $0xaa, Y2, Y1, Y1
+	VMASKMOVPS Y1, Y15, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func unscaleAVX2(sums []float32, units []float32, bias []float32, unit float32, floor float32)
+// Requires: AVX, CMOV, FMA3
+TEXT ·unscaleAVX2(SB), NOSPLIT, $0-80
+	VBROADCASTSS unit+72(FP), Y0
+	VBROADCASTSS floor+76(FP), Y1
+	MOVQ         sums_len+8(FP), CX
+	MOVQ         sums_base+0(FP), DX
+	MOVQ         units_base+24(FP), BX
+	MOVQ         bias_base+48(FP), SI
+	XORQ         AX, AX
+
+whole:
+	CMPQ        CX, $0x08
+	JLT         rest
+	VMOVUPS     (DX)(AX*1), Y2
+	VMOVUPS     (BX)(AX*1), Y3
+	VMOVUPS     (SI)(AX*1), Y4
+	VCVTDQ2PS   Y2, Y2
+	VMULPS      Y0, Y2, Y2
+	VFMADD213PS Y4, Y3, Y2
+	VMAXPS      Y2, Y1, Y2
+	VMOVUPS     Y2, (DX)(AX*1)
+	ADDQ        $0x20, AX
+	SUBQ        $0x08, CX
+	JMP         whole
+
+rest:
+	TESTQ       CX, CX
+	JZ          done
+	MOVQ        $0x00000008, DI
+	CMPQ        CX, DI
+	CMOVQLT     CX, DI
+	NEGQ        DI
+	LEAQ        laneMasks<>+0(SB), CX
+	VMOVUPS     32(CX)(DI*4), Y15
+	VMASKMOVPS  (DX)(AX*1), Y15, Y2
+	VMASKMOVPS  (BX)(AX*1), Y15, Y3
+	VMASKMOVPS  (SI)(AX*1), Y15, Y4
+	VCVTDQ2PS   Y2, Y2
+	VMULPS      Y0, Y2, Y2
+	VFMADD213PS Y4, Y3, Y2
+	VMAXPS      Y2, Y1, Y2
+	VMASKMOVPS  Y2, Y15, (DX)(AX*1)
 
 done:
 	VZEROUPPER

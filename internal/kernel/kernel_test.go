@@ -109,6 +109,11 @@ func TestVectorKernelsAgreeWithPortable(t *testing.T) {
 		for n := range 70 {
 			x, y, out := random(r, n+guard), random(r, n+guard), random(r, n+guard)
 			agree(t, set, "AddScaled", out, func(out []float32) { AddScaled(out[:n], x, 0.7) })
+			agree(t, set, "Sum", out, func(out []float32) { Sum(out[:n], x, y, 0.7) })
+			agree(t, set, "Times", out, func(out []float32) { Times(out[:n], x, y) })
+			heads := 1 + n%5
+			agree(t, set, "Dots", out, func(out []float32) { Dots(out[:heads], x[:n/heads*heads], y) })
+			agree(t, set, "AddWeighted", out, func(out []float32) { AddWeighted(out[:n/heads*heads], x, y[:heads]) })
 			agree(t, set, "AddProduct", out, func(out []float32) { AddProduct(out[:n], x, y) })
 			wide := make([]float32, n)
 			AddScaled(wide, x, 10)
@@ -128,6 +133,44 @@ func TestVectorKernelsAgreeWithPortable(t *testing.T) {
 			agree(t, set, "Transpose", random(r, n*cols+guard), func(out []float32) { Transpose(out, matrix, n, cols) })
 		}
 	})
+}
+
+func TestFixedPointProducts(t *testing.T) {
+	if best() == portable {
+		t.Skip("this CPU lacks AVX2")
+	}
+	r := rand.New(rand.NewPCG(5, 5))
+	for _, shape := range [][3]int{{1, 130, 1}, {7, 9, 2}, {blockRows + 5, 40, 2*blockDepth + 3}, {13, 329, 64}, {3, 5, 0}} {
+		m, n, k := shape[0], shape[1], shape[2]
+		a, b, bias, want := random(r, m*k), random(r, k*n), random(r, n), make([]float32, m*n)
+		clear(a[:k]) // a vector of zeros, and two that are alike and as long as can be
+		for i := range k {
+			a[(m-1)*k+i], b[i*n] = 1e15, 1e-15
+		}
+		multiplyPortable(&Product{M: m, N: n, K: k, A: a, ARow: k, ACol: 1, B: b, C: want, Init: bias, ReLU: true})
+		for _, transposed := range []bool{false, true} {
+			var left, right Fixed
+			got := make([]float32, m*n+guard)
+			with(avx2, func() {
+				left.SetRows(a, m, k)
+				if right.SetColumns(b, k, n); transposed {
+					other := make([]float32, max(m, n)*k)
+					Transpose(other, a, m, k)
+					left.SetColumns(other, k, m)
+					Transpose(other, b, k, n)
+					right.SetRows(other, n, k)
+					right.Pack()
+				}
+				MultiplyFixed(got, &left, &right, bias, true)
+			})
+			for i := range want {
+				lengths := left.units[i/n] * fixedLength * right.units[i%n] * fixedLength
+				if !(math.Abs(float64(got[i]-want[i])) <= float64(1e-3*lengths+1e-6)) || slices.Max(got[m*n:]) != 0 {
+					t.Fatalf("%v, transposed %t: element %d is %g, want %g", shape, transposed, i, got[i], want[i])
+				}
+			}
+		}
+	}
 }
 
 func TestPortableProduct(t *testing.T) {

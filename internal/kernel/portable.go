@@ -12,7 +12,7 @@ func multiplyPortable(p *Product) {
 		}
 		for k := range p.K {
 			if a := p.A[i*p.ARow+k*p.ACol]; a != 0 {
-				addScaledPortable(row, p.B[k*p.N:], a)
+				sumPortable(row, row, p.B[k*p.N:], a)
 			}
 		}
 		if p.ReLU {
@@ -21,9 +21,16 @@ func multiplyPortable(p *Product) {
 	}
 }
 
-func addScaledPortable(sum, x []float32, scale float32) {
-	for i, value := range x[:len(sum)] {
-		sum[i] += scale * value
+func sumPortable(out, x, y []float32, scale float32) {
+	x, y = x[:len(out)], y[:len(out)]
+	for i := range out {
+		out[i] = x[i] + scale*y[i]
+	}
+}
+
+func timesPortable(out, x, y []float32) {
+	for i := range out {
+		out[i] = x[i] * y[i]
 	}
 }
 
@@ -47,15 +54,25 @@ func geluPortable(out, slope, x []float32, curve *[8]float32) {
 func combinePortable(out, init, table []float32, entries []Entry) {
 	copy(out, init)
 	for _, entry := range entries {
-		addScaledPortable(out, table[int(entry.Col)*len(out):], entry.Value)
+		sumPortable(out, out, table[int(entry.Col)*len(out):], entry.Value)
 	}
 }
 
-func dotPortable(x, y []float32) (sum float32) {
-	for i, value := range y[:len(x)] {
-		sum += x[i] * value
+func dotsPortable(heads, x, y []float32, width int) {
+	for head := range heads {
+		var sum float32
+		for i := head * width; i < (head+1)*width; i++ {
+			sum += x[i] * y[i]
+		}
+		heads[head] = sum
 	}
-	return sum
+}
+
+func addWeightedPortable(heads, x, y []float32, width int) {
+	for head, weight := range heads {
+		part := x[head*width:][:width]
+		sumPortable(part, part, y[head*width:], weight)
+	}
 }
 
 func reluPortable(out, x, gate []float32) {

@@ -6,19 +6,25 @@ package kernel
 func multiplyAVX2(b *block)
 
 //go:noescape
-func addScaledAVX2(sum []float32, x []float32, scale float32)
+func sumAVX2(out []float32, x []float32, y []float32, scale float32)
 
 //go:noescape
 func addProductAVX2(sum []float32, x []float32, y []float32)
+
+//go:noescape
+func timesAVX2(out []float32, x []float32, y []float32)
+
+//go:noescape
+func dotsAVX2(heads []float32, x []float32, y []float32, width int)
+
+//go:noescape
+func addWeightedAVX2(heads []float32, x []float32, y []float32, width int)
 
 //go:noescape
 func geluAVX2(out []float32, slope []float32, x []float32, curve *[8]float32)
 
 //go:noescape
 func combineAVX2(out []float32, init []float32, table []float32, entries []Entry)
-
-//go:noescape
-func dotAVX2(x []float32, y []float32) float32
 
 //go:noescape
 func reluAVX2(out []float32, x []float32, gate []float32)
@@ -30,10 +36,19 @@ func adamAVX2(weights []float32, gradient []float32, mean []float32, square []fl
 func multiplyAVX512(b *block)
 
 //go:noescape
-func addScaledAVX512(sum []float32, x []float32, scale float32)
+func sumAVX512(out []float32, x []float32, y []float32, scale float32)
 
 //go:noescape
 func addProductAVX512(sum []float32, x []float32, y []float32)
+
+//go:noescape
+func timesAVX512(out []float32, x []float32, y []float32)
+
+//go:noescape
+func dotsAVX512(heads []float32, x []float32, y []float32, width int)
+
+//go:noescape
+func addWeightedAVX512(heads []float32, x []float32, y []float32, width int)
 
 //go:noescape
 func geluAVX512(out []float32, slope []float32, x []float32, curve *[8]float32)
@@ -42,13 +57,19 @@ func geluAVX512(out []float32, slope []float32, x []float32, curve *[8]float32)
 func combineAVX512(out []float32, init []float32, table []float32, entries []Entry)
 
 //go:noescape
-func dotAVX512(x []float32, y []float32) float32
-
-//go:noescape
 func reluAVX512(out []float32, x []float32, gate []float32)
 
 //go:noescape
 func adamAVX512(weights []float32, gradient []float32, mean []float32, square []float32, step *AdamStep)
+
+//go:noescape
+func multiplyFixedAVX2(b *block)
+
+//go:noescape
+func pairAVX2(out []float32, low []float32, high []float32, scales []float32, scale float32)
+
+//go:noescape
+func unscaleAVX2(sums []float32, units []float32, bias []float32, unit float32, floor float32)
 
 //go:noescape
 func transposeSquare(out *float32, x *float32, outRow int, xRow int)

@@ -1,14 +1,29 @@
 package kernel
 
 // AddScaled adds scale times x to sum.
-func AddScaled(sum, x []float32, scale float32) {
-	switch x = x[:len(sum)]; active {
+func AddScaled(sum, x []float32, scale float32) { Sum(sum, sum, x, scale) }
+
+// Sum writes x plus scale times y.
+func Sum(out, x, y []float32, scale float32) {
+	switch x, y = x[:len(out)], y[:len(out)]; active {
 	case avx512:
-		addScaledAVX512(sum, x, scale)
+		sumAVX512(out, x, y, scale)
 	case avx2:
-		addScaledAVX2(sum, x, scale)
+		sumAVX2(out, x, y, scale)
 	default:
-		addScaledPortable(sum, x, scale)
+		sumPortable(out, x, y, scale)
+	}
+}
+
+// Times writes x times y, element by element.
+func Times(out, x, y []float32) {
+	switch x, y = x[:len(out)], y[:len(out)]; active {
+	case avx512:
+		timesAVX512(out, x, y)
+	case avx2:
+		timesAVX2(out, x, y)
+	default:
+		timesPortable(out, x, y)
 	}
 }
 
@@ -64,13 +79,32 @@ func Combine(out, init, table []float32, entries []Entry) {
 
 // Dot returns the inner product of x and y.
 func Dot(x, y []float32) float32 {
-	switch y = y[:len(x)]; active {
+	var dot [1]float32
+	Dots(dot[:], x, y)
+	return dot[0]
+}
+
+// Dots cuts x and y into equal parts, one for each element of heads, and writes the inner product of each pair there.
+func Dots(heads, x, y []float32) {
+	switch y, width := y[:len(x)], len(x)/len(heads); active {
 	case avx512:
-		return dotAVX512(x, y)
+		dotsAVX512(heads, x, y, width)
 	case avx2:
-		return dotAVX2(x, y)
+		dotsAVX2(heads, x, y, width)
 	default:
-		return dotPortable(x, y)
+		dotsPortable(heads, x, y, width)
+	}
+}
+
+// AddWeighted cuts sum and x into equal parts, one for each of the weights, and adds each part of x times its weight.
+func AddWeighted(sum, x, weights []float32) {
+	switch x, width := x[:len(sum)], len(sum)/len(weights); active {
+	case avx512:
+		addWeightedAVX512(weights, sum, x, width)
+	case avx2:
+		addWeightedAVX2(weights, sum, x, width)
+	default:
+		addWeightedPortable(weights, sum, x, width)
 	}
 }
 
@@ -119,10 +153,13 @@ func Transpose(out, x []float32, rows, cols int) {
 	}
 }
 
-func multiplyBlock(b *block) {
-	if active == avx512 {
+func multiplyBlock(b *block, fixed bool) {
+	switch {
+	case fixed:
+		multiplyFixedAVX2(b)
+	case active == avx512:
 		multiplyAVX512(b)
-	} else {
+	default:
 		multiplyAVX2(b)
 	}
 }

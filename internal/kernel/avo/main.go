@@ -39,15 +39,19 @@ func main() {
 		DATA(4*i, U32(0xffffffff*uint32(1-i/8)))
 	}
 	for _, set := range []isa{avx2, avx512} {
-		set.multiply()
-		set.addScaled()
+		set.multiply("multiply", false)
+		set.sum()
 		set.addProduct()
+		set.times()
+		set.heads()
 		set.gelu()
 		set.combine()
-		set.dot()
 		set.relu()
 		set.adam()
 	}
+	avx2.multiply("multiplyFixed", true)
+	avx2.pair()
+	avx2.unscale()
 	transposeSquare()
 	Generate()
 }

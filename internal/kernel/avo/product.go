@@ -18,6 +18,7 @@ const (
 // product writes the loops over one kernel.block: panels of columns, each as tiles of rows.
 type product struct {
 	isa
+	fixed      bool // an element is two 16-bit integers, and a sum one of 32 bits
 	block      gotypes.Component
 	column     reg.Register // bytes done
 	columns    reg.Register // left
@@ -25,9 +26,9 @@ type product struct {
 	a, c, init reg.Register // at the current tile
 }
 
-func (s isa) multiply() {
-	s.function("multiply", "func(b *block)")
-	p := product{isa: s, block: Dereference(Param("b")), column: GP64(), a: GP64(), c: GP64(), init: GP64()}
+func (s isa) multiply(name string, fixed bool) {
+	s.function(name, "func(b *block)")
+	p := product{isa: s, fixed: fixed, block: Dereference(Param("b")), column: GP64(), a: GP64(), c: GP64(), init: GP64()}
 	p.columns, p.aRow = Load(p.block.Field("n"), GP64()), Load(p.block.Field("aRow"), GP64())
 	XORQ(p.column, p.column)
 
@@ -110,11 +111,22 @@ func (p product) tile(name string, rows, vectors int, memory access) {
 	for row := range rows {
 		for v := range vectors {
 			sum := sums[row*vectors+v]
-			VMAXPS(sum, floor, sum) // in this order, a NaN stays one
+			if !p.fixed {
+				VMAXPS(sum, floor, sum) // in this order, a NaN stays one
+			}
 			memory.store(sum, at(p.c, v))
 		}
 		ADDQ(p.field("cRow"), p.c)
 		ADDQ(p.aRow, p.a)
+	}
+}
+
+func (p product) multiplyAdd(x, y, sum, scratch reg.VecPhysical) {
+	if p.fixed {
+		VPMADDWD(x, y, scratch)
+		VPADDD(scratch, sum, sum)
+	} else {
+		VFMADD231PS(x, y, sum)
 	}
 }
 
@@ -132,7 +144,7 @@ func (p product) accumulate(name string, rows, vectors int, memory access) {
 		VBROADCASTSS(Mem{Base: upper}, spare[0])
 		for v, sum := range sums {
 			memory.load(Mem{Base: b, Disp: v * p.bytes()}, spare[1])
-			VFMADD231PS(spare[1], spare[0], sum)
+			p.multiplyAdd(spare[1], spare[0], sum, spare[1])
 		}
 	} else {
 		for v := range vectors {
@@ -145,7 +157,7 @@ func (p product) accumulate(name string, rows, vectors int, memory access) {
 			}
 			VBROADCASTSS(element, broadcast)
 			for v := range vectors {
-				VFMADD231PS(spare[v], broadcast, sums[row*vectors+v])
+				p.multiplyAdd(spare[v], broadcast, sums[row*vectors+v], spare[vectors+1-row%2])
 			}
 		}
 	}

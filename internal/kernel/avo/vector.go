@@ -29,15 +29,27 @@ func (s isa) each(slices []string, body func(memory access, at ...Mem)) {
 	Label("done")
 }
 
-func (s isa) addScaled() {
-	s.function("addScaled", "func(sum, x []float32, scale float32)")
-	scale, sum, x := s.vectors[0], s.vectors[1], s.vectors[2]
+func (s isa) sum() {
+	s.function("sum", "func(out, x, y []float32, scale float32)")
+	scale, x, y := s.vectors[0], s.vectors[1], s.vectors[2]
 	VBROADCASTSS(address(Param("scale")), scale)
-	s.each([]string{"sum", "x"}, func(memory access, at ...Mem) {
-		memory.load(at[0], sum)
+	s.each([]string{"out", "x", "y"}, func(memory access, at ...Mem) {
 		memory.load(at[1], x)
-		VFMADD231PS(x, scale, sum)
-		memory.store(sum, at[0])
+		memory.load(at[2], y)
+		VFMADD231PS(y, scale, x)
+		memory.store(x, at[0])
+	})
+	finish()
+}
+
+func (s isa) times() {
+	s.function("times", "func(out, x, y []float32)")
+	x, y := s.vectors[0], s.vectors[1]
+	s.each([]string{"out", "x", "y"}, func(memory access, at ...Mem) {
+		memory.load(at[1], x)
+		memory.load(at[2], y)
+		VMULPS(x, y, x)
+		memory.store(x, at[0])
 	})
 	finish()
 }
@@ -93,28 +105,6 @@ func (s isa) gelu() {
 		memory.store(slope, at[1])
 	})
 	finish()
-}
-
-func (s isa) dot() {
-	s.function("dot", "func(x, y []float32) float32")
-	sum, x, y := s.vectors[0], s.vectors[1], s.vectors[2]
-	s.zero(sum)
-	s.each([]string{"x", "y"}, func(memory access, at ...Mem) {
-		memory.load(at[0], x)
-		memory.load(at[1], y)
-		VFMADD231PS(x, y, sum)
-	})
-	if s.wide() {
-		VEXTRACTF64X4(U8(1), reg.Z0, reg.Y1)
-		VADDPS(reg.Y1, reg.Y0, reg.Y0)
-	}
-	VEXTRACTF128(U8(1), reg.Y0, reg.X1)
-	VADDPS(reg.X1, reg.X0, reg.X0)
-	VHADDPS(reg.X0, reg.X0, reg.X0)
-	VHADDPS(reg.X0, reg.X0, reg.X0)
-	VZEROUPPER()
-	Store(reg.X0, ReturnIndex(0))
-	RET()
 }
 
 func (s isa) relu() {

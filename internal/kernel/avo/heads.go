@@ -1,0 +1,78 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// eachHead cuts x and y into a part of the given width for each element of heads. It writes
+// begin, body for each vector of a part, and end. begin and end get the address of that element.
+func (s isa) eachHead(begin func(Mem), body func(memory access, x, y Mem), end func(Mem)) {
+	head, heads := Mem{Base: Load(Param("heads").Base(), GP64())}, Load(Param("heads").Len(), GP64())
+	x, y := Load(Param("x").Base(), GP64()), Load(Param("y").Base(), GP64())
+	width, whole, rest, at := Load(Param("width"), GP64()), GP64(), GP64(), GP64()
+	MOVQ(width, rest)
+	ANDQ(U8(s.lanes-1), rest)
+	s.setMask(rest)
+	MOVQ(width, whole)
+	SUBQ(rest, whole)
+	element := func(base reg.Register) Mem { return Mem{Base: base, Index: at, Scale: 4} }
+
+	Label("head")
+	DECQ(heads)
+	JS(LabelRef("done"))
+	begin(head)
+	XORQ(at, at)
+	Label("whole")
+	CMPQ(at, whole)
+	JGE(LabelRef("rest"))
+	body(access{s, false}, element(x), element(y))
+	ADDQ(U8(s.lanes), at)
+	JMP(LabelRef("whole"))
+	Label("rest")
+	TESTQ(rest, rest)
+	JZ(LabelRef("next"))
+	body(access{s, true}, element(x), element(y))
+	Label("next")
+	end(head)
+	ADDQ(U8(4), head.Base)
+	LEAQ(Mem{Base: x, Index: width, Scale: 4}, x)
+	LEAQ(Mem{Base: y, Index: width, Scale: 4}, y)
+	JMP(LabelRef("head"))
+	Label("done")
+	finish()
+}
+
+func (s isa) heads() {
+	const signature = "func(heads, x, y []float32, width int)"
+	total, a, b := s.vectors[0], s.vectors[1], s.vectors[2]
+
+	s.function("dots", signature)
+	s.eachHead(func(Mem) { s.zero(total) }, func(memory access, x, y Mem) {
+		memory.load(x, a)
+		memory.load(y, b)
+		VFMADD231PS(a, b, total)
+	}, func(head Mem) {
+		if s.wide() {
+			VEXTRACTF64X4(U8(1), reg.Z0, reg.Y1)
+			VADDPS(reg.Y1, reg.Y0, reg.Y0)
+		}
+		VEXTRACTF128(U8(1), reg.Y0, reg.X1)
+		VADDPS(reg.X1, reg.X0, reg.X0)
+		VMOVHLPS(reg.X0, reg.X0, reg.X1)
+		VADDPS(reg.X1, reg.X0, reg.X0)
+		VMOVSHDUP(reg.X0, reg.X1)
+		VADDSS(reg.X1, reg.X0, reg.X0)
+		VMOVSS(reg.X0, head)
+	})
+
+	s.function("addWeighted", signature)
+	weight := total
+	s.eachHead(func(head Mem) { VBROADCASTSS(head, weight) }, func(memory access, x, y Mem) {
+		memory.load(x, a)
+		memory.load(y, b)
+		VFMADD231PS(b, weight, a)
+		memory.store(a, x)
+	}, func(Mem) {})
+}
