@@ -1,72 +1,68 @@
-// Command bench times the published models beside PyTorch, on the same threads, sizes and batches.
-// Our side reads real plans: run "dacewdm fetch synthetic" first.
+// Command bench measures speed. It runs the parts that its arguments name, or all:
+//
+//	torch     the published models beside PyTorch, on the same threads, sizes and batches
+//	encoder   what the frozen encoder adds to them
+//	planning  a prediction from EXPLAIN's bytes beside the server's Planning Time
+//	nodes     ten times the nodes
+//	commands  whole processes, and ten times the queries
+//
+// Run it at the root of the repository, after "dacewdm fetch synthetic".
 package main
 
 import (
-	"bytes"
 	"context"
-	_ "embed"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"runtime"
-	"strings"
-
-	"github.com/goccy/go-json"
+	"slices"
+	"time"
 
 	"github.com/dacewdm/dacewdm/internal/kernel"
 	"github.com/dacewdm/dacewdm/internal/report"
+	"github.com/dacewdm/dacewdm/wdm"
 )
 
-//go:embed torch_speed.py
-var peer string
+var python = flag.String("python", "python3", "an `interpreter` that has PyTorch")
 
-// speeds is a line of the peer's output.
-type speeds struct {
-	Model        string  `json:"model"`
-	Batch        int     `json:"batch"`
-	Train        float64 `json:"train_per_s"`
-	Predict      float64 `json:"predict_per_s"`
-	SingleMicros float64 `json:"single_us"`
-}
+var parts = []struct {
+	name string
+	run  func(context.Context) error
+}{{"torch", besideTorch}, {"encoder", encoderOverhead}, {"planning", besidePlanning}, {"nodes", tenfoldNodes}, {"commands", timeCommands}}
 
 func main() {
-	python := flag.String("python", "python3", "an `interpreter` that has PyTorch")
 	threads := flag.Int("threads", runtime.GOMAXPROCS(0), "for both sides")
 	flag.Parse()
 	runtime.GOMAXPROCS(*threads)
-	if err := run(context.Background(), *python, *threads); err != nil {
-		log.Fatal(err)
+	fmt.Printf("%d threads, %s kernels\n", *threads, kernel.Name())
+	for _, part := range parts {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
+			fmt.Println()
+			if err := part.run(context.Background()); err != nil {
+				log.Fatal(part.name, ": ", err)
+			}
+		}
 	}
 }
 
-func run(ctx context.Context, python string, threads int) error {
-	plans, err := loadPlans()
-	if err != nil {
-		return err
+func newTable(columns ...string) *report.Table { return report.NewTable(os.Stdout, report.Aligned, columns...) }
+
+func seconds(work func()) float64 {
+	start := time.Now()
+	work()
+	return time.Since(start).Seconds()
+}
+
+// medianSeconds repeats work for about a second.
+func medianSeconds(work func()) float64 {
+	var times []float64
+	for start := time.Now(); time.Since(start) < time.Second || len(times) < 3; {
+		times = append(times, seconds(work))
 	}
-	command := exec.CommandContext(ctx, python, "-", fmt.Sprint(threads))
-	command.Stdin, command.Stderr = strings.NewReader(peer), os.Stderr
-	lines, err := command.Output()
-	if err != nil {
-		return fmt.Errorf("the PyTorch peer: %w", err)
-	}
-	fmt.Printf("%d threads, %s kernels\n", threads, kernel.Name())
-	table := report.NewTable(os.Stdout, report.Aligned, "model", "measure", "dacewdm", "pytorch", "ratio")
-	for line := range bytes.Lines(lines) {
-		var theirs speeds
-		if err := json.Unmarshal(line, &theirs); err != nil {
-			return err
-		}
-		ours, err := plans.measure(ctx, theirs.Model, theirs.Batch)
-		if err != nil {
-			return err
-		}
-		table.Add(theirs.Model, "training, plans/s", ours.Train, theirs.Train, ours.Train/theirs.Train)
-		table.Add(theirs.Model, "batch prediction, plans/s", ours.Predict, theirs.Predict, ours.Predict/theirs.Predict)
-		table.Add(theirs.Model, "one prediction, µs", ours.SingleMicros, theirs.SingleMicros, theirs.SingleMicros/ours.SingleMicros)
-	}
-	return table.Flush()
+	return quantile(times, 0.5)
+}
+
+func quantile(values []float64, share float64) float64 {
+	return wdm.Quantile(slices.Sorted(slices.Values(values)), share)
 }

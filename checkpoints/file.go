@@ -138,11 +138,12 @@ func toMatrix(view safetensors.TensorView) (nn.Matrix, error) {
 		return nn.Matrix{}, errors.New("is not a float32 matrix")
 	}
 	m := nn.Matrix{Rows: int(view.Shape()[0]), Cols: int(view.Shape()[1]), Data: make([]float32, len(view.Data())/4)}
-	if _, err := binary.Decode(view.Data(), binary.LittleEndian, m.Data); err != nil {
-		return m, err
-	}
-	if slices.ContainsFunc(m.Data, func(x float32) bool { return math.IsNaN(float64(x - x)) }) {
-		return m, errors.New("holds a value that is not a number")
+	const exponent = 0x7f800000 // all set in an infinity and a NaN
+	for i, data := 0, view.Data(); i < len(m.Data); i++ {
+		bits := binary.LittleEndian.Uint32(data[4*i:])
+		if m.Data[i] = math.Float32frombits(bits); bits&exponent == exponent {
+			return m, errors.New("holds a value that is not a number")
+		}
 	}
 	return m, nil
 }
@@ -161,15 +162,22 @@ func (f *File) Write(path string) error {
 
 // Read opens the file at path.
 func Read(path string) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, textfile.Named(path, err)
-	}
-	defer file.Close()
-	data, err := textfile.ReadUpTo(file, MaxBytes)
+	data, err := readBytes(path)
 	if err != nil {
 		return nil, textfile.Named(path, err)
 	}
 	f, err := Decode(data)
 	return f, textfile.Named(path, err)
+}
+
+func readBytes(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() && info.Size() <= MaxBytes {
+		return os.ReadFile(path) // into one buffer, which is much of a short command's time
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return textfile.ReadUpTo(file, MaxBytes)
 }

@@ -2,17 +2,22 @@ package workload
 
 import (
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
 // templates parses conditions. The parser takes longer than a prediction does. But a workload's
 // conditions differ mostly in their literals, so each is parsed once, with a marker in each literal's place.
 type templates struct {
-	parsed      map[string]*Condition
-	parsedBytes int
-
 	text     []byte
 	literals []string
+}
+
+// parsed is emptied when it is full.
+var parsed struct {
+	sync.RWMutex
+	byText map[string]*Condition
+	bytes  int
 }
 
 const (
@@ -24,13 +29,17 @@ const (
 // parse reads one of a node's conditions. What it cannot read gets the operator [Unknown].
 func (t *templates) parse(condition string, memory *conditionMemory) *Condition {
 	t.markLiterals(condition)
-	template, found := t.parsed[string(t.text)]
-	if !found {
-		if t.parsedBytes += len(t.text); t.parsed == nil || t.parsedBytes > maxParsedBytes {
-			t.parsed, t.parsedBytes = map[string]*Condition{}, len(t.text)
-		}
+	parsed.RLock()
+	template := parsed.byText[string(t.text)]
+	parsed.RUnlock()
+	if template == nil {
 		template = parseTemplate(string(t.text))
-		t.parsed[string(t.text)] = template
+		parsed.Lock()
+		if parsed.bytes += len(t.text); parsed.byText == nil || parsed.bytes > maxParsedBytes {
+			parsed.byText, parsed.bytes = map[string]*Condition{}, len(t.text)
+		}
+		parsed.byText[string(t.text)] = template
+		parsed.Unlock()
 	}
 	if len(t.literals) == 0 {
 		return template

@@ -1,5 +1,6 @@
 // Package kernel holds the float32 loops that training and prediction spend their time in.
 // Each exists for AVX-512, for AVX2 and in portable Go, and the best is chosen at start.
+// On Arm the matrix product uses NEON, and the rest is portable Go.
 //
 // GODEBUG=cpu.avx512f=off turns AVX-512 off; with cpu.avx2=off too, the portable code runs.
 package kernel
@@ -12,6 +13,7 @@ type instructionSet int
 
 const (
 	portable instructionSet = iota
+	neon
 	avx2
 	avx512
 )
@@ -21,7 +23,7 @@ var active = best()
 // Name returns the instruction set in use.
 func Name() string { return active.String() }
 
-func (s instructionSet) String() string { return [...]string{"portable", "avx2", "avx512"}[s] }
+func (s instructionSet) String() string { return [...]string{"portable", "neon", "avx2", "avx512"}[s] }
 
 // Product describes C = Init + A·B, with C of M rows and N columns.
 //
@@ -60,15 +62,11 @@ func Multiply(p *Product) {
 	if p.M == 0 || p.N == 0 {
 		return
 	}
-	if active == portable || p.K == 0 {
+	if active < avx2 || p.K == 0 {
 		multiplyPortable(p)
 		return
 	}
-	// The assembly checks no bounds.
-	_, _, _ = p.A[(p.M-1)*p.ARow+(p.K-1)*p.ACol], p.B[p.K*p.N-1], p.C[p.M*p.N-1]
-	if p.Init != nil {
-		_ = p.Init[(p.M-1)*p.InitRow+p.N-1]
-	}
+	p.checkBounds()
 	for row := 0; row < p.M; row += blockRows {
 		if p.Panels == nil || p.M == 1 { // one row is fastest across the whole width
 			p.multiplyColumns(row, 0, p.N, p.B, p.N)
@@ -78,6 +76,14 @@ func Multiply(p *Product) {
 		for col := 0; col < p.N; col += width {
 			p.multiplyColumns(row, col, min(width, p.N-col), p.Panels[col*p.K:][:width*p.K], width)
 		}
+	}
+}
+
+// checkBounds panics in the place of the assembly, which checks none.
+func (p *Product) checkBounds() {
+	_, _, _ = p.A[(p.M-1)*p.ARow+(p.K-1)*p.ACol], p.B[p.K*p.N-1], p.C[p.M*p.N-1]
+	if p.Init != nil {
+		_ = p.Init[(p.M-1)*p.InitRow+p.N-1]
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 
 // eachVectorSet runs test for each vector instruction set that this CPU has.
 func eachVectorSet(t *testing.T, test func(t *testing.T, set instructionSet)) {
-	for _, set := range []instructionSet{avx2, avx512} {
+	for _, set := range []instructionSet{neon, avx2, avx512} {
 		t.Run(set.String(), func(t *testing.T) {
-			if set > best() {
+			if set > best() || set == neon && best() != neon {
 				t.Skip("this CPU lacks it")
 			}
 			test(t, set)
@@ -136,7 +136,7 @@ func TestVectorKernelsAgreeWithPortable(t *testing.T) {
 }
 
 func TestFixedPointProducts(t *testing.T) {
-	if best() == portable {
+	if best() < avx2 {
 		t.Skip("this CPU lacks AVX2")
 	}
 	r := rand.New(rand.NewPCG(5, 5))

@@ -4,20 +4,23 @@ import "math"
 
 func multiplyPortable(p *Product) {
 	for i := range p.M {
-		row := p.C[i*p.N:][:p.N]
-		if p.Init == nil {
+		if row := p.C[i*p.N:][:p.N]; p.Init == nil {
 			clear(row)
 		} else {
 			copy(row, p.Init[i*p.InitRow:])
 		}
+	}
+	done := addColumns(p)
+	for i := 0; i < p.M && done < p.N; i++ {
+		rest := p.C[i*p.N:][done:p.N]
 		for k := range p.K {
 			if a := p.A[i*p.ARow+k*p.ACol]; a != 0 {
-				sumPortable(row, row, p.B[k*p.N:], a)
+				sumPortable(rest, rest, p.B[k*p.N+done:], a)
 			}
 		}
-		if p.ReLU {
-			reluPortable(row, row, row)
-		}
+	}
+	if c := p.C[:p.M*p.N]; p.ReLU {
+		reluPortable(c, c, c)
 	}
 }
 

@@ -139,7 +139,7 @@ func Transpose(out, x []float32, rows, cols int) {
 	const side = 8
 	out, x = out[:rows*cols], x[:rows*cols]
 	wholeRows, wholeCols := rows/side*side, cols/side*side
-	if active == portable {
+	if active < avx2 {
 		wholeRows, wholeCols = 0, 0
 	}
 	for j := 0; j < wholeCols; j += side {

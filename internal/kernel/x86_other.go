@@ -2,8 +2,6 @@
 
 package kernel
 
-func best() instructionSet { return portable }
-
 // Nothing calls the x86 kernels here: the names only have to exist.
 var (
 	sumAVX2, sumAVX512                 = sumPortable, sumPortable

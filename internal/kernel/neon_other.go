@@ -1,0 +1,5 @@
+//go:build !arm64
+
+package kernel
+
+func addColumns(*Product) int { return 0 }
