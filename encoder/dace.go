@@ -1,8 +1,6 @@
 package encoder
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -66,18 +64,23 @@ func New(config Config, tensors map[string]nn.Matrix) (*DACE, error) {
 	}
 	d := &DACE{config: config, params: nn.StoredParams(tensors)}
 	network := NewNetwork(config.Form, d.params)
-	d.identity = sync.OnceValue(d.digest)
+	d.identity = sync.OnceValue(func() string { return Identify("dace", d.params) })
 	d.sessions.New = func() *session { return newSession(&d.config, network) }
 	return d, d.params.Err()
 }
 
 // Save writes the encoder to a file.
 func (d *DACE) Save(path string) error {
-	file, err := checkpoints.New(checkpoints.Encoder, d.config, d.params.Tensors())
+	file, err := d.File()
 	if err != nil {
 		return err
 	}
 	return file.Write(path)
+}
+
+// File implements [Storable]. Its tensors are the encoder's own, and must not be changed.
+func (d *DACE) File() (*checkpoints.File, error) {
+	return checkpoints.New(checkpoints.Encoder, d.config, d.params.Tensors())
 }
 
 // Config returns the encoder's configuration.
@@ -94,22 +97,6 @@ func (d *DACE) Tensors() map[string]nn.Matrix {
 
 // Identity returns a digest of the weights.
 func (d *DACE) Identity() string { return d.identity() }
-
-func (d *DACE) digest() string {
-	var weights []nn.Matrix
-	for _, param := range d.params.List() {
-		weights = append(weights, param.Matrix)
-	}
-	return "dace-" + digestOf(weights...)
-}
-
-func digestOf(matrices ...nn.Matrix) string {
-	hash := sha256.New()
-	for _, m := range matrices {
-		_ = binary.Write(hash, binary.LittleEndian, m.Data) // a hash takes any bytes
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
-}
 
 // Width returns 64, the width of h2.
 func (d *DACE) Width() int { return h2Width }

@@ -5,8 +5,12 @@
 package encoder
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
 	"math"
 
+	"github.com/dacewdm/dacewdm/checkpoints"
 	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/plan"
 )
@@ -19,6 +23,29 @@ type Encoder interface {
 	Width() int
 	// Encode replaces the contents of into, and may reuse its memory.
 	Encode(plans []*plan.Plan, scope plan.Scope, into *Encoding) error
+}
+
+// Storable is an encoder of this module's, which can predict by itself and which a model's file can hold.
+type Storable interface {
+	Encoder
+	File() (*checkpoints.File, error)
+}
+
+// Identify returns an identity for an encoder with those weights.
+func Identify(family string, params *nn.Params) string {
+	var weights []nn.Matrix
+	for _, param := range params.List() {
+		weights = append(weights, param.Matrix)
+	}
+	return family + "-" + digestOf(weights...)
+}
+
+func digestOf(matrices ...nn.Matrix) string {
+	hash := sha256.New()
+	for _, m := range matrices {
+		_ = binary.Write(hash, binary.LittleEndian, m.Data) // a hash takes any bytes
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
 
 // Encoding is what an encoder knows about a batch of plans.

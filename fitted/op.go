@@ -59,12 +59,17 @@ func (o *op) Forward(out *nn.Matrix, in []*nn.Matrix) {
 	}
 }
 
+func bounded(output float32) (value, slope float64) {
+	x := float64(output)
+	shrink := 1 / math.Sqrt(1+x*x*(1.0/(bound*bound)))
+	return x * shrink, shrink * shrink * shrink
+}
+
 func (f *Formula) solve(s []state, outputs []float32) {
 	clear(s)
 	for i := range s {
 		for k, x := range outputs[i*Outputs:][:Outputs] {
-			shrink := 1 / math.Sqrt(1+float64(x)*float64(x)*(1.0/(bound*bound)))
-			s[i].output[k], s[i].slope[k] = float64(x)*shrink, shrink*shrink*shrink
+			s[i].output[k], s[i].slope[k] = bounded(x)
 		}
 	}
 	f.correctRows(s)

@@ -61,9 +61,29 @@ type Term struct {
 	Millis float64 `json:"ms"`
 }
 
-var units = [Outputs]string{
+// Units name the kinds of work.
+var Units = [Outputs]string{
 	Setup: "set-up", PerRun: "run", PerRowOut: "row out", PerByteOut: "byte out",
 	PerOuterRow: "outer row", PerInnerRow: "inner row", PerByteIn: "byte in", PerCostUnit: "cost unit",
+}
+
+// Coefficient returns the ms that a unit of work k takes, given the network's output for it.
+func Coefficient(k int, output float32) float64 {
+	x, _ := bounded(output)
+	return priors[k] * math.Exp(x)
+}
+
+// Applies reports whether a node of that type can have work k.
+func Applies(k int, kind plan.Kind) bool {
+	merges := kind == plan.Append || kind == plan.MergeAppend || kind == plan.BitmapAnd || kind == plan.BitmapOr
+	switch k {
+	case PerOuterRow, PerByteIn:
+		return merges || kind.FewestInputs() > 0
+	case PerInnerRow:
+		return merges || kind.FewestInputs() > 1
+	default:
+		return true
+	}
 }
 
 // Node returns node i's part of the last solution.
@@ -72,7 +92,7 @@ func (s *Solution) Node(i int) Node {
 	node := Node{Rows: math.Exp(s.formula.nodes[i].logRows + state.correction), Runs: math.Exp(state.runs)}
 	for k, millis := range state.time {
 		if millis > 0 {
-			node.Terms = append(node.Terms, Term{units[k], millis / (priors[k] * math.Exp(state.output[k])), millis})
+			node.Terms = append(node.Terms, Term{Units[k], millis / (priors[k] * math.Exp(state.output[k])), millis})
 		}
 	}
 	return node

@@ -39,9 +39,9 @@ func Postgres() Contender {
 }
 
 // Alone is the encoder by itself, which learns nothing from the queries.
-func Alone(dace *encoder.DACE) Contender {
-	return Contender{Name: "dace", Identity: dace.Identity(), Fit: func(context.Context, []workload.Query, uint64, func(int, int)) (Predictor, error) {
-		return Pretrained(dace), nil
+func Alone(e encoder.Storable) Contender {
+	return Contender{Name: family(e), Identity: e.Identity(), Fit: func(context.Context, []workload.Query, uint64, func(int, int)) (Predictor, error) {
+		return Pretrained(e), nil
 	}}
 }
 
@@ -50,6 +50,8 @@ func Trained(o Options) Contender {
 	name, identity := "none", fmt.Sprint(o.head(), o.Paper)
 	if o.Base != nil {
 		name = o.Base.Name()
+	} else if o.WhiteBox {
+		name = "whitebox"
 	}
 	if o.Encoder != nil {
 		name, identity = name+"+"+family(o.Encoder), identity+o.Encoder.Identity()

@@ -5,7 +5,6 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/wdm"
 )
 
@@ -16,6 +15,7 @@ type Description struct {
 	EncoderWidth int     `json:"encoder_width,omitempty"`
 	Head         Head    `json:"head"`
 	Paper        bool    `json:"paper,omitempty"`
+	WhiteBox     bool    `json:"white_box,omitempty"`
 	Catalog      bool    `json:"catalog,omitempty"` // it needs one to predict
 	Queries      int     `json:"queries"`
 	Updates      int     `json:"updates,omitempty"`
@@ -81,12 +81,12 @@ func (s Stage) String() string {
 // config is what a saved model holds besides its weights.
 type config struct {
 	Description
-	BaseConfig json.RawMessage      `json:"base_config,omitempty"`
-	DACE       *encoder.Config      `json:"dace,omitempty"`
-	Schema     *wdm.Schema          `json:"schema,omitempty"` // of the terms; nil where there are none
-	Terms      [bearings]vocabulary `json:"terms"`
-	Calibrated bool                 `json:"calibrated"`
-	Knowledge  knowledge            `json:"knowledge"`
-	Spread     spread               `json:"spread"`
-	Planner    planner              `json:"planner"`
+	BaseConfig    json.RawMessage      `json:"base_config,omitempty"`
+	EncoderConfig json.RawMessage      `json:"encoder_config,omitempty"` // where the file holds the encoder
+	Schema        *wdm.Schema          `json:"schema,omitempty"`         // of the terms; nil where there are none
+	Terms         [bearings]vocabulary `json:"terms"`
+	Calibrated    bool                 `json:"calibrated"`
+	Knowledge     knowledge            `json:"knowledge"`
+	Spread        spread               `json:"spread"`
+	Planner       planner              `json:"planner"`
 }

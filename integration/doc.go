@@ -1,5 +1,10 @@
 // Package integration joins any encoder to any model, and trains, saves, loads and compares the result.
 //
+// Nothing here prints. Calls that can take long have a context; a prediction takes microseconds, and has none.
+// Errors wrap those that this package, package plan and package checkpoints declare.
+//
+// A [Model], an encoder, a catalog and a parsed plan never change, and goroutines may share them.
+//
 // # Training
 //
 // Give [Train] executed queries, a base and an encoder:
@@ -15,8 +20,24 @@
 //
 // [Model.Save] writes one file, and [Load] reads it. [Model.Predict] takes plans from [plan.Parse]:
 //
-//	p, _, err := plan.Parse(explainJSON)
+//	p, _, err := plan.Parse(explainOutput)
 //	millis, err := model.Predict(p)
+//
+// [Model.Intervals] adds how far to trust each number, [Model.Explain] says where the time goes, and
+// [Model.Rank] chooses among plans. [Pretrained] predicts with no training at all.
+//
+// # Following drift
+//
+// [Model.Drift] compares new queries with those of training. [Model.Update] adapts to them, and returns another Model.
+//
+// # Embedding
+//
+// For an estimator that lives outside this package, see [encoder.Embed], [encoder.Tensor] and [encoder.Node].
+//
+// # Bringing your own parts
+//
+// A [wdm.Base] or an [encoder.Encoder] of your own goes in [Options], and again in [LoadOptions].
+// [encoder.NewVectors] makes an encoder of vectors that were computed elsewhere.
 //
 // # Comparing
 //

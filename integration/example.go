@@ -32,11 +32,11 @@ type preparer struct {
 }
 
 func (m *Model) newPreparer(base wdm.Model) *preparer {
-	return &preparer{model: m, base: base, writer: termWriter{schema: m.config.Schema}}
+	return &preparer{model: m, base: base, writer: termWriter{config: &m.config}}
 }
 
 // readsConditions reports whether fill needs more of a query than its Plan.
-func (p *preparer) readsConditions() bool { return p.base != nil || p.writer.schema != nil }
+func (p *preparer) readsConditions() bool { return p.base != nil || p.model.config.Schema != nil }
 
 // fill makes an example of each query, and reuses their memory.
 func (p *preparer) fill(examples []example, queries []*wdm.Query) error {

@@ -9,20 +9,19 @@ import (
 	"github.com/dacewdm/dacewdm/checkpoints"
 	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/internal/textfile"
-	"github.com/dacewdm/dacewdm/mscn"
 	"github.com/dacewdm/dacewdm/nn"
-	"github.com/dacewdm/dacewdm/queryformer"
 	"github.com/dacewdm/dacewdm/wdm"
 )
 
-// Bases returns the bases that come with this module.
-func Bases() []wdm.Base { return []wdm.Base{mscn.Base{}, queryformer.Base{}} }
-
-// Save writes the model to one file, with its encoder if that is a DACE.
+// Save writes the model to one file, with its encoder if that is one of this module's.
 func (m *Model) Save(path string) error {
 	saved, tensors := m.config, map[string]nn.Matrix{}
-	if dace, ok := m.encoder.(*encoder.DACE); ok {
-		saved.DACE, tensors = new(dace.Config()), dace.Tensors()
+	if storable, is := m.encoder.(encoder.Storable); is {
+		file, err := storable.File()
+		if err != nil {
+			return err
+		}
+		saved.EncoderConfig, tensors = file.Config, file.Tensors
 	}
 	maps.Copy(tensors, m.estimator.tensors())
 	maps.Copy(tensors, m.reference.tensors())
@@ -37,7 +36,7 @@ func (m *Model) Save(path string) error {
 type LoadOptions struct {
 	Catalog *catalog.Catalog // for a model trained with one; it may be newer
 	Base    wdm.Base         // if it is not one of [Bases]
-	Encoder encoder.Encoder  // if it is not a DACE
+	Encoder encoder.Encoder  // if it is not one of this module's
 }
 
 // Load reads a saved model. Given an encoder's file or name, it returns that as [Pretrained] does.
@@ -59,11 +58,11 @@ func Describe(file *checkpoints.File) (d Description, err error) {
 // FromFile is [Load] on a file that was read.
 func FromFile(file *checkpoints.File, o LoadOptions) (*Model, error) {
 	if file.Kind != checkpoints.Model {
-		dace, err := encoder.FromFile(file)
+		e, err := storedEncoder(file)
 		if err != nil {
 			return nil, err
 		}
-		return Pretrained(dace), nil
+		return Pretrained(e), nil
 	}
 	m := &Model{}
 	c := &m.config
@@ -138,9 +137,8 @@ func findEncoder(c *config, file *checkpoints.File, given encoder.Encoder) (enco
 	switch {
 	case given != nil && (given.Identity() != c.Encoder || given.Width() != c.EncoderWidth):
 		return nil, fmt.Errorf("%w, %s, and got %s", ErrOtherEncoder, describeEncoder(c.Encoder, c.EncoderWidth), describeEncoder(given.Identity(), given.Width()))
-	case c.DACE != nil:
-		dace, err := encoder.New(*c.DACE, file.Tensors)
-		return dace, checkpoints.Damaged(err)
+	case c.EncoderConfig != nil:
+		return storedEncoder(&checkpoints.File{Kind: checkpoints.Encoder, Config: c.EncoderConfig, Tensors: file.Tensors})
 	case c.Encoder == "":
 		return nil, nil
 	case given == nil:

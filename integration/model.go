@@ -22,14 +22,14 @@ type Model struct {
 	sessions  parallel.Pool[*session]
 }
 
-// Pretrained returns the encoder alone as a model, with no training on any workload.
-func Pretrained(dace *encoder.DACE) *Model {
-	m := &Model{encoder: dace}
-	m.config.Description = Description{Encoder: dace.Identity(), EncoderWidth: dace.Width(), Head: Fitted}
-	if dace.Config().Form == encoder.Paper {
-		m.config.Head = Direct
+// Pretrained returns one of this module's encoders alone as a model, with no training on any workload.
+func Pretrained(e encoder.Storable) *Model {
+	m := &Model{encoder: e}
+	m.config.Description = Description{Encoder: e.Identity(), EncoderWidth: e.Width(), Head: Direct}
+	if dace, is := e.(*encoder.DACE); is && dace.Config().Form == encoder.Default {
+		m.config.Head = Fitted
 	}
-	m.config.Spread, m.reference = usualSpread, reference{profiles: nn.Matrix{Cols: traits + dace.Width()}, misses: nn.Matrix{Cols: missColumns}}
+	m.config.Spread, m.reference = usualSpread, reference{profiles: nn.Matrix{Cols: traits + e.Width()}, misses: nn.Matrix{Cols: missColumns}}
 	m.use(network{})
 	return m
 }

@@ -14,6 +14,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/dacewdm/dacewdm/baselines/qppnet"
+	"github.com/dacewdm/dacewdm/baselines/tpool"
+	"github.com/dacewdm/dacewdm/baselines/zeroshot"
 	"github.com/dacewdm/dacewdm/catalog"
 	"github.com/dacewdm/dacewdm/checkpoints"
 	"github.com/dacewdm/dacewdm/datasets"
@@ -24,6 +27,7 @@ import (
 	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/nn/nntest"
 	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/pretrain"
 	"github.com/dacewdm/dacewdm/queryformer"
 	"github.com/dacewdm/dacewdm/wdm"
 	"github.com/dacewdm/dacewdm/workload"
@@ -59,6 +63,10 @@ func TestEquivalences(t *testing.T) {
 		"no base":            {Encoder: dace},
 		"published MSCN":     {Base: mscn.Base{}, Encoder: paper, Paper: true, Catalog: shares},
 		"joined QueryFormer": {Base: queryformer.Base{}, Encoder: dace, Catalog: shares},
+		"plain QPPNet":       {Base: qppnet.Base{}},
+		"joined TPool":       {Base: tpool.Base{}, Encoder: dace},
+		"Zero-Shot, twice":   {Base: zeroshot.Base{}, Encoder: testkit.Must(zeroshot.Pretrain(t.Context(), testkit.Corpus(200), pretrain.Options{Epochs: 2}))},
+		"white box":          {WhiteBox: true},
 		"plain QueryFormer":  {Base: queryformer.Base{}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,7 +102,15 @@ func TestBaseGradients(t *testing.T) {
 		batch := model.NewBatch()
 		batch.Add(model.Prepare(queries[0], nil), plan.RootOnly)
 		batch.Add(model.Prepare(queries[1], nil), plan.AllNodes)
-		nntest.CheckGradient(t, params.List(), batch.Features)
+		nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value {
+			features := batch.Features(g)
+			if supervised, is := batch.(wdm.Supervised); is {
+				rows := nn.Sets{Members: nn.Range(len(queries[0].Plan.Nodes) + len(queries[1].Plan.Nodes))}
+				rows.Spans = slices.Repeat([]nn.Span{{End: len(rows.Members)}}, 1+len(queries[1].Plan.Nodes))
+				return nn.Concat(features, supervised.NodeResults().MeanBy(&rows))
+			}
+			return features
+		})
 	}
 }
 
@@ -182,6 +198,17 @@ func TestNonsensePlansTrainAndPredict(t *testing.T) {
 }
 
 func isNoLatency(ms float64) bool { return math.IsNaN(ms) || ms <= 0 || math.IsInf(ms, 0) }
+
+func TestWhiteBoxPricesAreItsFormula(t *testing.T) {
+	model := testkit.Must(integration.Train(t.Context(), training[:300], integration.Options{WhiteBox: true}))
+	at := slices.IndexFunc(model.Prices(), func(p integration.Price) bool { return p.Operator == "Seq Scan" && p.Size == "1 to 32 MB" })
+	ns := model.Prices()[at].Nanos
+	want := (ns["set-up"] + ns["run"] + 5000*ns["row out"] + 5000*20*ns["byte out"] + 1000*ns["cost unit"]) / 1e6
+	scan := &plan.Plan{Nodes: []plan.Node{{Kind: plan.SeqScan, Parent: -1, End: 1, Relation: "any", TotalCost: 1000, Rows: 5000, Width: 20}}}
+	if got := testkit.Must(model.Predict(scan))[0]; math.Abs(got/want-1) > 1e-3 || len(ns) != 5 {
+		t.Errorf("it predicts %g ms, and the prices %v make %g", got, ns, want)
+	}
+}
 
 func TestModelThatSawNoValuesIgnoresThem(t *testing.T) {
 	model := testkit.Must(integration.Train(t.Context(), testkit.Corpus(60), integration.Options{Base: mscn.Base{}}))

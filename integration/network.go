@@ -63,17 +63,18 @@ var bearingNames = [bearings]string{"rows", "costs"}
 
 // calibration is linear, in the terms and in h2.
 type calibration struct {
-	params *nn.Params
-	head   Head
-	terms  [bearings]nn.Linear
-	fromH2 [bearings]*nn.Param
+	params   *nn.Params
+	head     Head
+	whiteBox bool
+	terms    [bearings]nn.Linear
+	fromH2   [bearings]*nn.Param
 }
 
 // h2Values are to h2 what its value is to a term. Rows that are corrected by a plan's looks go wrong on larger plans.
 var h2Values = [bearings]float32{onRows: 0.1, onCosts: 2}
 
 func newCalibration(c *config, p *nn.Params) *calibration {
-	n, outputs := &calibration{params: p, head: c.Head}, [bearings]int{1, 1}
+	n, outputs := &calibration{params: p, head: c.Head, whiteBox: c.WhiteBox}, [bearings]int{1, 1}
 	if c.Head == Fitted {
 		outputs = [bearings]int{fitted.Setup, fitted.Outputs - fitted.Setup}
 	}
@@ -91,7 +92,11 @@ func (n *calibration) forward(g *nn.Graph, b *batch, h2 nn.Value) nn.Value {
 	if n.head == Direct {
 		merge = nn.Value.Add
 	}
-	correction := merge(n.terms[onRows].Lookup(g, &b.terms[onRows]), n.terms[onCosts].Lookup(g, &b.terms[onCosts]))
+	rows := n.terms[onRows].Lookup(g, &b.terms[onRows])
+	if n.whiteBox { // it takes the rows as they are given
+		rows = rows.Scale(0)
+	}
+	correction := merge(rows, n.terms[onCosts].Lookup(g, &b.terms[onCosts]))
 	if h2.Cols() == 0 {
 		return correction
 	}

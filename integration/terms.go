@@ -38,6 +38,7 @@ const (
 	skewTerm
 	estimateTerm
 	supportTerm
+	sizeTerm
 )
 
 // literalSlots is few enough that a term does not give its literal away.
@@ -63,7 +64,7 @@ func (t *nodeTerms) add(bearing int, term digest.Key, value float32) {
 // termWriter finds the terms of a query's nodes. It is not safe for concurrent use.
 type termWriter struct {
 	nodeTerms
-	schema          *wdm.Schema
+	config          *config
 	tables          []digest.Key // for each node, the sum of a term for each table in its sub-plan
 	operands        []wdm.Operand
 	keys            joinKeys
@@ -80,11 +81,16 @@ func (w *termWriter) each(q *wdm.Query, visit func(*nodeTerms)) {
 		}
 	}
 	for i := range q.Predicates {
-		w.operands = append(w.operands, w.schema.Operand(&q.Predicates[i]))
+		w.operands = append(w.operands, w.config.Schema.Operand(&q.Predicates[i]))
 	}
 	w.keys.set(q)
 	for i := range nodes {
 		w.nodeTerms = nodeTerms{w.nodeTerms[onRows][:0], w.nodeTerms[onCosts][:0]}
+		if w.config.WhiteBox {
+			w.whiteBox(q.Plan, i)
+			visit(&w.nodeTerms)
+			continue
+		}
 		w.operator(&nodes[i], q.Plan.Multiplies(i))
 		w.place(&nodes[i], i)
 		w.conditions(q, i)

@@ -22,6 +22,8 @@ type Options struct {
 	Catalog *catalog.Catalog // may be nil
 	Head    Head             // "" means Fitted with an encoder, but Direct without one or with Paper
 	Paper   bool             // the published sizes, trained in one stage from nothing
+	// WhiteBox asks for the formulas alone, with a coefficient for each operator and size. It takes no Base and no Encoder.
+	WhiteBox bool
 
 	Seed     uint64
 	Threads  int                   // 0 means all cores; the model is the same for any number
@@ -29,7 +31,7 @@ type Options struct {
 }
 
 func (o *Options) head() Head {
-	if o.Encoder == nil || o.Paper {
+	if (o.Encoder == nil || o.Paper) && !o.WhiteBox {
 		return cmp.Or(o.Head, Direct)
 	}
 	return cmp.Or(o.Head, Fitted)
@@ -40,6 +42,8 @@ func (o *Options) Check() error {
 	switch head := o.head(); {
 	case head != Direct && head != Fitted:
 		return fmt.Errorf("%w: unknown head %q: choose %s or %s", ErrOptions, head, Fitted, Direct)
+	case o.WhiteBox && (o.Base != nil || o.Encoder != nil || head != Fitted):
+		return fmt.Errorf("%w: the white box is the fitted head, with no base and no encoder", ErrOptions)
 	case o.Base == nil && o.Encoder == nil && head == Direct:
 		return fmt.Errorf("%w: the direct head needs a base or an encoder", ErrOptions)
 	default:
@@ -102,7 +106,7 @@ func analyze(ctx context.Context, executed []workload.Query, c *catalog.Catalog)
 
 func (m *Model) configure(queries []*wdm.Query, o *Options) (err error) {
 	c := &m.config
-	c.Description = Description{Head: o.head(), Paper: o.Paper, Catalog: o.Catalog != nil, Seed: o.Seed}
+	c.Description = Description{Head: o.head(), Paper: o.Paper, WhiteBox: o.WhiteBox, Catalog: o.Catalog != nil, Seed: o.Seed}
 	if o.Encoder != nil {
 		c.Encoder, c.EncoderWidth = o.Encoder.Identity(), o.Encoder.Width()
 	}
@@ -127,7 +131,7 @@ func (c *config) learnTerms(queries []*wdm.Query) {
 		}
 	}
 	c.Schema = &wdm.Schema{Scales: scales}
-	for bearing, terms := range commonTerms(c.Schema, queries) {
+	for bearing, terms := range commonTerms(c, queries) {
 		c.Terms[bearing] = c.Terms[bearing].with(terms)
 	}
 }

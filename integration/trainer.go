@@ -21,8 +21,8 @@ type trainer struct {
 	start    network // what an update starts from
 	examples []example
 	kin      []uint64
-	labels   []nn.Target   // each query's log latency
-	targets  [][]nn.Target // for the head's results, less the model's scale
+	labels   []nn.Target      // each query's log latency
+	targets  [][2][]nn.Target // for the head's results and the base's own, less the model's scale
 }
 
 func (t *trainer) prepare(ctx context.Context, executed []workload.Query, queries []*wdm.Query, base wdm.Model) error {
@@ -52,15 +52,19 @@ func (t *trainer) label(queries []workload.Query) {
 		t.config.LogScale += miss / float32(len(middle))
 	}
 
-	weights := fitted.Weights{Time: 0.3, Decay: 0.8, Rows: 0.3}
 	for i, q := range queries {
-		targets := []nn.Target{t.labels[i]}
+		targets := [2][]nn.Target{{t.labels[i]}}
 		if t.config.Head == Fitted {
-			targets = fitted.Targets(q.Plan, q.Measured, weights)
+			targets[0] = fitted.Targets(q.Plan, q.Measured, fitted.Weights{Time: 0.3, Decay: 0.8, Rows: 0.3})
 		}
-		for i := fitted.LogMillis; i < len(targets); i += fitted.Results {
-			targets[i].Low -= t.config.LogScale
-			targets[i].High -= t.config.LogScale
+		if t.recipe.NodeLabels != (fitted.Weights{}) {
+			targets[1] = fitted.Targets(q.Plan, q.Measured, t.recipe.NodeLabels)
+		}
+		for _, results := range targets {
+			for i := fitted.LogMillis; i < len(results); i += fitted.Results {
+				results[i].Low -= t.config.LogScale
+				results[i].High -= t.config.LogScale
+			}
 		}
 		t.targets = append(t.targets, targets)
 	}
@@ -73,13 +77,17 @@ func (t *trainer) objective(n network) nn.Objective {
 		if t.config.Head == Fitted {
 			results = fitted.Apply(results, &b.formulas)
 		}
-		var targets []nn.Target
-		return results.Loss(&targets), func(examples []int) {
+		var targets [2][]nn.Target
+		loss := results.Loss(&targets[0])
+		if base, is := b.base.(wdm.Supervised); is {
+			loss = loss.Add(base.NodeResults().Loss(&targets[1]))
+		}
+		return loss, func(examples []int) {
 			b.reset()
-			targets = targets[:0]
+			targets = [2][]nn.Target{targets[0][:0], targets[1][:0]}
 			for _, i := range examples {
 				b.add(&t.examples[i], 1)
-				targets = append(targets, t.targets[i]...)
+				targets = [2][]nn.Target{append(targets[0], t.targets[i][0]...), append(targets[1], t.targets[i][1]...)}
 			}
 		}
 	}

@@ -52,10 +52,10 @@ func (v vocabulary) known(entries []nn.Entry) []nn.Entry {
 }
 
 // commonTerms returns those that stand in two or more of the queries, in order.
-func commonTerms(schema *wdm.Schema, queries []*wdm.Query) (common [bearings][]int32) {
+func commonTerms(config *config, queries []*wdm.Query) (common [bearings][]int32) {
 	const most = 10_000 // each step of training passes over them all
 	type count struct{ queries, last int }
-	counts, w := [bearings]map[int32]count{{}, {}}, termWriter{schema: schema}
+	counts, w := [bearings]map[int32]count{{}, {}}, termWriter{config: config}
 	for i, q := range queries {
 		w.each(q, func(terms *nodeTerms) {
 			for bearing, entries := range terms {

@@ -43,6 +43,29 @@ func (g *gelu) Forward(out *Matrix, in []*Matrix) {
 	kernel.GELU(out.Data, g.slopes.Data, in[0].Data)
 }
 
+// Sigmoid returns 1 / (1 + e^-x) for each element.
+func (v Value) Sigmoid() Value { return v.graph.Apply(&sigmoid{steepness: 1, height: 1}, v.Cols(), v) }
+
+// Tanh returns the hyperbolic tangent of each element.
+func (v Value) Tanh() Value { return v.graph.Apply(&sigmoid{steepness: 2, height: 2}, v.Cols(), v) }
+
+// sigmoid rises by its height, up to 1.
+type sigmoid struct {
+	masked
+	steepness, height float32
+}
+
+func (s *sigmoid) Forward(out *Matrix, in []*Matrix) {
+	s.resize(out, in[0])
+	for i, x := range in[0].Data {
+		share := 1 / (1 + exp(max(-s.steepness*max(x, -x), negligible)))
+		if s.slopes.Data[i] = s.steepness * s.height * share * (1 - share); x < 0 {
+			share = 1 - share
+		}
+		out.Data[i] = 1 - s.height*(1-share)
+	}
+}
+
 // Dropout zeroes that share of v's elements in training, and scales up the rest.
 func (v Value) Dropout(share float64) Value {
 	if share == 0 {

@@ -116,9 +116,11 @@ func (a *attention) backKey(grads []*Matrix, outGrad []float32, in []*Matrix, i,
 	}
 }
 
+// negligible is the exponent below which a factor would turn gradients denormal, which is slow.
+const negligible = -30
+
 // softmax works on every stride-th score.
 func softmax(scores []float32, stride int) {
-	const negligible = -30 // below it, a weight would turn gradients denormal, which is slow
 	highest, total := float32(math.Inf(-1)), float32(0)
 	for i := 0; i < len(scores); i += stride {
 		highest = max(highest, scores[i])

@@ -64,6 +64,27 @@ func (s scale) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
 	kernel.AddScaled(grads[0].Data, outGrad.Data, float32(s))
 }
 
+// Columns returns those of v from start up to end.
+func (v Value) Columns(start, end int) Value {
+	return v.graph.apply(columns(start), end-start, true, v)
+}
+
+type columns int
+
+func (c columns) Forward(out *Matrix, in []*Matrix) {
+	out.Resize(in[0].Rows)
+	for i := range out.Rows {
+		copy(out.Row(i), in[0].Row(i)[c:][:out.Cols])
+	}
+}
+
+func (c columns) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
+	clear(grads[0].Data)
+	for i := range outGrad.Rows {
+		copy(grads[0].Row(i)[c:], outGrad.Row(i))
+	}
+}
+
 // Concat returns the values side by side.
 func Concat(values ...Value) Value {
 	if len(values) == 1 {

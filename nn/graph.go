@@ -25,6 +25,7 @@ type Graph struct {
 	expr   *gorgonia.ExprGraph
 	values map[*gorgonia.Node]Value
 	params map[*Param]Value
+	order  []*Param // of their first use
 	nextID uint32
 }
 
@@ -59,7 +60,7 @@ func (g *Graph) Param(p *Param) Value {
 	if _, made := g.params[p]; !made {
 		v := g.Input(&p.Matrix)
 		v.ofWeights = true
-		g.params[p], g.values[v.node] = v, v
+		g.params[p], g.values[v.node], g.order = v, v, append(g.order, p)
 	}
 	return g.params[p]
 }

@@ -33,6 +33,9 @@ func TestGradients(t *testing.T) {
 		"Attention":   {[][2]int{{5, 9}, {5, 9}, {5, 4}}, func(v []nn.Value) nn.Value { return nn.Attention{Spans: &spans, Scale: 0.5}.Apply(v[0], v[1], v[2]) }},
 		"Times":       {[][2]int{{3, 4}, {3, 4}}, func(v []nn.Value) nn.Value { return v[0].Times(v[1]) }},
 		"Scale":       {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Scale(-2) }},
+		"Sigmoid":     {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Sigmoid() }},
+		"Tanh":        {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Tanh() }},
+		"Columns":     {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Columns(2, 7) }},
 		"GELU":        {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].GELU() }},
 		"Dropout":     {[][2]int{{3, 11}}, func(v []nn.Value) nn.Value { return v[0].Dropout(0.3) }},
 		"Attention with heads and a bias": {[][2]int{{5, 9}, {5, 9}, {5, 6}, {2, 3}}, func(v []nn.Value) nn.Value {
@@ -97,6 +100,38 @@ func TestLargeLayersAgreeWithFloats(t *testing.T) {
 			if !(math.Abs(float64(got[i]-want[r][i])) < 3e-4*float64(slices.Max(want[r]))) {
 				t.Fatalf("result %d, element %d: got %g, want %g", r, i, got[i], want[r][i])
 			}
+		}
+	}
+}
+
+func TestFold(t *testing.T) {
+	forest := nn.Forest{Parents: []int{-1, 0, 1, 0, 0, -1}, Cells: []int{0, 1, 0, 0, 0, 1}}
+	g := nn.NewGraph()
+	states := g.Input(matrix(1, 1, 2, 3, 4, 5, 6)).Fold(&forest, 1,
+		func(own, first, others nn.Value) nn.Value { return own.Add(first.Scale(100)).Add(others.Scale(10)) },
+		func(own, first, others nn.Value) nn.Value { return own.Scale(-1).Add(first).Add(others) })
+	if g.Compile(states).Run(); !slices.Equal(states.Matrix().Data, []float32{191, 1, 3, 4, 5, -6}) {
+		t.Errorf("got %v", states.Matrix().Data)
+	}
+
+	params := nn.NewParams(1)
+	x, shared, own := params.New("x", 6, 2, 1), nn.NewLinear(params, "shared", 8, 3), nn.NewLinear(params, "own", 3, 3)
+	cell := func(own, first, others nn.Value) nn.Value {
+		return shared.Forward(nn.Concat(own, first, others)).Tanh()
+	}
+	nntest.CheckGradient(t, params.List(), func(g *nn.Graph) nn.Value {
+		return g.Param(x).Fold(&forest, 3, cell, func(a, b, c nn.Value) nn.Value { return own.Forward(cell(a, b, c)) })
+	})
+}
+
+func TestSquashingFunctions(t *testing.T) {
+	g, inputs := nn.NewGraph(), []float32{-100, -3, -0.2, 0, 0.7, 5, 100}
+	x := g.Input(matrix(1, inputs...))
+	both := nn.Concat(x.Tanh(), x.Sigmoid())
+	g.Compile(both).Run()
+	for i, x := range inputs {
+		if got := both.Matrix().Row(i); math.Abs(float64(got[0])-math.Tanh(float64(x))) > 1e-6 || math.Abs(float64(got[1])-1/(1+math.Exp(-float64(x)))) > 1e-6 {
+			t.Errorf("tanh and sigmoid of %g are %v", x, got)
 		}
 	}
 }

@@ -93,18 +93,26 @@ type Gradient struct {
 // for each of params. It fails if one of them has no effect on the loss.
 // A graph can be differentiated once.
 func (g *Graph) Differentiate(loss Value, params []*Param) (*Gradient, error) {
-	seed := g.Input(&Matrix{Rows: 1, Cols: 1, Data: []float32{1}})
-	var weights gorgonia.Nodes
+	var weights []Value
 	for _, param := range params {
-		weights = append(weights, g.Param(param).node)
+		weights = append(weights, g.Param(param))
+	}
+	return g.differentiate(loss, &Matrix{Rows: 1, Cols: 1, Data: []float32{1}}, weights)
+}
+
+// differentiate takes the gradient of the result from seed.
+func (g *Graph) differentiate(result Value, seed *Matrix, inputs []Value) (*Gradient, error) {
+	seeds, nodes := gorgonia.Nodes{g.Input(seed).node}, gorgonia.Nodes{}
+	for _, input := range inputs {
+		nodes = append(nodes, input.node)
 	}
 	building.Lock()
 	defer building.Unlock()
-	grads, err := gorgonia.Backpropagate(gorgonia.Nodes{loss.node}, gorgonia.Nodes{seed.node}, weights)
+	grads, err := gorgonia.Backpropagate(gorgonia.Nodes{result.node}, seeds, nodes)
 	if err != nil {
 		return nil, err
 	}
-	gradient := &Gradient{Program: g.Compile(loss)}
+	gradient := &Gradient{Program: g.Compile(result)}
 	for _, grad := range grads {
 		gradient.slots = append(gradient.slots, gradient.schedule(g, grad))
 	}

@@ -78,8 +78,8 @@ func (k Kind) IsJoin() bool { return k == NestedLoop || k == MergeJoin || k == H
 // IsGather reports whether the node collects the rows of parallel workers.
 func (k Kind) IsGather() bool { return k == Gather || k == GatherMerge }
 
-// fewestInputs is what a whole plan has below such a node.
-func (k Kind) fewestInputs() int {
+// FewestInputs is what a whole plan has below such a node.
+func (k Kind) FewestInputs() int {
 	switch k {
 	case NestedLoop, MergeJoin, HashJoin, RecursiveUnion:
 		return 2

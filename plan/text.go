@@ -171,7 +171,7 @@ func (r *textReader) read(line string) error {
 func (r *textReader) closeFrom(column int) error {
 	for len(r.open) > 0 && r.open[len(r.open)-1].column >= column {
 		node := r.open[len(r.open)-1]
-		if node.inputs() < kindsByName[node.NodeType].fewestInputs() {
+		if node.inputs() < kindsByName[node.NodeType].FewestInputs() {
 			return fmt.Errorf("%w (a %s lacks an input)", ErrCut, node.NodeType)
 		}
 		r.open = r.open[:len(r.open)-1]
@@ -222,7 +222,7 @@ func (n *explainNode) roleOfNext(subplan string) string {
 		return "InitPlan"
 	case kind == Append || kind == MergeAppend || kind == BitmapAnd || kind == BitmapOr:
 		return "Member"
-	case (kind.fewestInputs() == 2 || kind == SetOp) && len(n.Plans) > 0 && n.Plans[len(n.Plans)-1].SubplanName == "":
+	case (kind.FewestInputs() == 2 || kind == SetOp) && len(n.Plans) > 0 && n.Plans[len(n.Plans)-1].SubplanName == "":
 		return "Inner"
 	default:
 		return "Outer"

@@ -27,7 +27,7 @@ func FineTune(ctx context.Context, base *encoder.DACE, queries []workload.Query,
 	examples := prepare(&config, queries, func(*workload.Query) float32 { return 1 })
 	epochs := cmp.Or(o.Epochs, min(maxTuningEpochs, 1+maxTuningExamples/len(queries)))
 	_, err := nn.Train(ctx, network.Adapt(o.Seed), objective(&config, network, examples), nn.Range(len(queries)), nn.Schedule{
-		Epochs: epochs, Batch: 32, Rate: 0.01, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.report(epochs),
+		Epochs: epochs, Batch: 32, Rate: 0.01, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.Report(epochs),
 	})
 	if err != nil {
 		return nil, err

@@ -20,7 +20,8 @@ type Options struct {
 	Progress func(done, total int) // may be nil
 }
 
-func (o Options) report(total int) func(int) {
+// Report returns the Progress of an [nn.Schedule] with that many epochs.
+func (o Options) Report(total int) func(int) {
 	if o.Progress == nil {
 		return nil
 	}
@@ -44,7 +45,7 @@ func Train(ctx context.Context, queries []workload.Query, o Options) (*encoder.D
 	epochs := cmp.Or(o.Epochs, max(minEpochs, minSteps/(1+len(queries)/batchSize)))
 	examples := prepare(&config, queries, importance)
 	_, err := nn.Train(ctx, params.List(), objective(&config, network, examples), nn.Range(len(queries)), nn.Schedule{
-		Epochs: epochs, Batch: batchSize, Rate: 6e-3, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.report(epochs),
+		Epochs: epochs, Batch: batchSize, Rate: 6e-3, Decay: 0.1, Seed: o.Seed, Threads: o.Threads, Progress: o.Report(epochs),
 	})
 	if err != nil {
 		return nil, err

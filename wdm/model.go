@@ -7,6 +7,7 @@ package wdm
 
 import (
 	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/fitted"
 	"github.com/dacewdm/dacewdm/nn"
 	"github.com/dacewdm/dacewdm/plan"
 	"github.com/dacewdm/dacewdm/workload"
@@ -80,10 +81,18 @@ type Batch interface {
 	Features(g *nn.Graph) nn.Value
 }
 
+// Supervised is a batch whose model also learns from what each node measured.
+type Supervised interface {
+	// NodeResults follows Features. It returns a row for every node, with the columns of [fitted.Results].
+	NodeResults() nn.Value
+}
+
 // Recipe is a model's part in the joined network.
 type Recipe struct {
 	Width  int     // of Features
 	Hidden []int   // the widths of the output MLP's hidden layers; at least one
 	Batch  int     // the most queries in a step
 	Rate   float64 // of learning, at its peak
+
+	NodeLabels fitted.Weights // of a [Supervised] batch's results
 }

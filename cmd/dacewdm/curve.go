@@ -26,7 +26,7 @@ func curveCommand() *cli.Command {
 			&cli.StringFlag{Name: "out", Usage: "`FOLDER` for curve.csv, median.svg, p95.svg and report.html"},
 			&cli.StringFlag{Name: "sizes", Usage: "numbers of training queries, as a `LIST` with commas", DefaultText: "100,1000,... and all"},
 			countFlag("seeds", "repeat each size with `N` draws of queries", 3, ""),
-			&cli.StringFlag{Name: "base", Value: strings.Join(baseNames(), ","), Usage: "the models, as a `LIST` with commas"},
+			&cli.StringFlag{Name: "base", Value: "mscn,queryformer", Usage: "the models, as a `LIST` with commas"},
 			&cli.StringSliceFlag{Name: "encoder", Usage: "an encoder to compare: " + encoderUsage + "; may be repeated", DefaultText: "dace"},
 			switchFlag("show-sql", "put the worst queries' SQL, with its literals, in the report"),
 		}, modelFlags()...),
@@ -91,12 +91,16 @@ func curveSizes(list string, available int) (sizes []int, err error) {
 }
 
 func (s study) contenders(bases string, encoders []string) ([]integration.Contender, error) {
-	contenders := []integration.Contender{integration.Postgres(), integration.Alone(s.dace)}
+	contenders := []integration.Contender{integration.Postgres(), integration.Alone(s.alone)}
 	for _, base := range slices.Compact(slices.Sorted(strings.SplitSeq(bases, ","))) {
+		if base == whiteBox {
+			contenders = append(contenders, integration.Trained(integration.Options{WhiteBox: true, Catalog: s.options.Catalog, Threads: s.options.Threads}))
+			continue
+		}
 		if s.options.Base = baseNamed(base); s.options.Base != nil {
 			contenders = append(contenders, integration.Trained(s.options.Plain()))
 		} else if base != noBase {
-			return nil, usagef("unknown --base %q: choose from %s and %s", base, strings.Join(baseNames(), ", "), noBase)
+			return nil, usagef("unknown --base %q: choose from %s, %s and %s", base, strings.Join(baseNames(), ", "), noBase, whiteBox)
 		}
 		for i, given := range encoders {
 			s.options.Encoder = s.encoders[i]

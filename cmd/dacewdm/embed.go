@@ -38,7 +38,7 @@ func embed(c *cli.Context) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	dace, err := loadDACE(c, c.String("encoder"))
+	e, err := loadStorable(c, c.String("encoder"))
 	if err != nil {
 		return err
 	}
@@ -49,9 +49,9 @@ func embed(c *cli.Context) error {
 		}
 	}
 	return outfile.Write(c.String("out"), func(file *os.File) error {
-		rows := npy.NewWriter[float32](file, dace.Width())
+		rows := npy.NewWriter[float32](file, e.Width())
 		err := inBatches(c, files(c), func(queries []workload.Query) (encoding encoder.Encoding, err error) {
-			err = dace.Encode(workload.Plans(queries), scope, &encoding)
+			err = e.Encode(workload.Plans(queries), scope, &encoding)
 			return encoding, err
 		}, func(queries []workload.Query, encoding encoder.Encoding) error {
 			for i := 0; scope == plan.AllNodes && i < len(queries); i++ {

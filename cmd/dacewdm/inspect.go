@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/goccy/go-json"
 	"github.com/urfave/cli/v2"
 
 	"github.com/dacewdm/dacewdm/checkpoints"
 	"github.com/dacewdm/dacewdm/encoder"
+	"github.com/dacewdm/dacewdm/fitted"
 	"github.com/dacewdm/dacewdm/integration"
 	"github.com/dacewdm/dacewdm/internal/report"
 	"github.com/dacewdm/dacewdm/internal/textfile"
@@ -33,7 +35,8 @@ type inspection struct {
 	Weights int              `json:"weights"`
 	*integration.Description
 	*encoder.Config
-	Identity string `json:"identity,omitempty"`
+	Identity string              `json:"identity,omitempty"`
+	Prices   []integration.Price `json:"prices,omitempty"`
 }
 
 func inspect(c *cli.Context) error {
@@ -45,33 +48,67 @@ func inspect(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := inspectFile(file)
+	found, err := inspectFile(c, name, file)
 	if err != nil {
-		return textfile.Named(name, err)
+		return err
 	}
 	if format(c) == report.JSON {
 		return json.NewEncoder(os.Stdout).Encode(found)
 	}
 	table := report.NewTable(os.Stdout, format(c), "file", name)
 	found.print(table)
-	return table.Flush()
+	if err := table.Flush(); err != nil || found.Prices == nil {
+		return err
+	}
+	fmt.Println()
+	return printPrices(found.Prices, format(c))
 }
 
-func inspectFile(file *checkpoints.File) (inspection, error) {
+func inspectFile(c *cli.Context, name string, file *checkpoints.File) (inspection, error) {
 	found := inspection{Kind: file.Kind, Version: checkpoints.Version}
-	for _, tensor := range file.Tensors {
-		found.Weights += len(tensor.Data)
+	for tensor, weights := range file.Tensors {
+		if !strings.HasPrefix(tensor, "reference.") {
+			found.Weights += len(weights.Data)
+		}
 	}
-	if file.Kind == checkpoints.Model {
-		description, err := integration.Describe(file)
-		found.Description = &description
+	if file.Kind != checkpoints.Model {
+		e, err := integration.LoadEncoder(name)
+		if err != nil {
+			return found, err
+		}
+		found.Identity = e.Identity()
+		return found, file.DecodeConfig(&found.Config)
+	}
+	description, err := integration.Describe(file)
+	if found.Description = &description; err != nil || !description.WhiteBox {
+		return found, textfile.Named(name, err)
+	}
+	samples, err := loadCatalog(c)
+	if err != nil {
 		return found, err
 	}
-	dace, err := encoder.FromFile(file)
+	model, err := integration.Load(name, integration.LoadOptions{Catalog: samples})
 	if err == nil {
-		found.Config, found.Identity = new(dace.Config()), dace.Identity()
+		found.Prices = model.Prices()
 	}
 	return found, err
+}
+
+func printPrices(prices []integration.Price, format report.Format) error {
+	units := fitted.Units[fitted.Setup:]
+	table := report.NewTable(os.Stdout, format, append([]string{"ns for each", "table or hash"}, units...)...)
+	for _, price := range prices {
+		row := []any{price.Operator, price.Size}
+		for _, unit := range units {
+			if nanos, applies := price.Nanos[unit]; applies {
+				row = append(row, nanos)
+			} else {
+				row = append(row, nil)
+			}
+		}
+		table.Add(row...)
+	}
+	return table.Flush()
 }
 
 func (i inspection) print(table *report.Table) {
@@ -85,7 +122,7 @@ func (i inspection) print(table *report.Table) {
 		table.Add("fine-tuned on", plural(i.FineTuned, "plan", "plans"))
 		return
 	}
-	table.Add("base", cmp.Or(i.Base, "none"))
+	table.Add("base", cmp.Or(i.Base, map[bool]string{false: noBase, true: whiteBox}[i.WhiteBox]))
 	table.Add("encoder", cmp.Or(i.Encoder, "none"))
 	table.Add("head", i.Head)
 	table.Add("published recipe", i.Paper)

@@ -63,14 +63,14 @@ func readAll(paths []string) (queries []workload.Query, err error) {
 	return queries, err
 }
 
-func loadDACE(c *cli.Context, name string) (*encoder.DACE, error) {
+func loadStorable(c *cli.Context, name string) (encoder.Storable, error) {
 	if isVectors(name) {
-		return nil, usagef("%s needs a DACE encoder, not vectors", c.Command.Name)
+		return nil, usagef("%s needs an encoder, not vectors", c.Command.Name)
 	}
 	if c.Bool("paper") {
-		return encoder.Load(cmp.Or(name, checkpoints.DACEPaper))
+		return integration.LoadEncoder(cmp.Or(name, checkpoints.DACEPaper))
 	}
-	return encoder.Load(cmp.Or(name, checkpoints.DACE))
+	return integration.LoadEncoder(cmp.Or(name, checkpoints.DACE))
 }
 
 func isVectors(name string) bool { return strings.HasSuffix(name, ".npy") }
@@ -87,10 +87,10 @@ func cutName(given string) (name, path string) {
 	return name, path
 }
 
-// loadEncoder takes the name of a DACE, or vectors for the queries.
+// loadEncoder takes the name or file of an encoder, or vectors for the queries.
 func loadEncoder(c *cli.Context, given string, queries []workload.Query) (encoder.Encoder, error) {
 	if !isVectors(given) {
-		return loadDACE(c, given)
+		return loadStorable(c, given)
 	}
 	name, path := cutName(given)
 	rows, err := npy.Read(path)

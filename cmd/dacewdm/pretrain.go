@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dacewdm/dacewdm/baselines/zeroshot"
+	"github.com/dacewdm/dacewdm/checkpoints"
 	"github.com/dacewdm/dacewdm/datasets"
 	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/internal/report"
@@ -28,8 +31,12 @@ func encoderOptions(c *cli.Context, progress func(done, total int)) pretrain.Opt
 	return o
 }
 
-func saveEncoder(c *cli.Context, dace *encoder.DACE) error {
-	if err := dace.Save(c.String("out")); err != nil {
+func saveEncoder(c *cli.Context, e encoder.Storable) error {
+	file, err := e.File()
+	if err == nil {
+		err = file.Write(c.String("out"))
+	}
+	if err != nil {
 		return err
 	}
 	note("Wrote the encoder to %s: use it with --encoder.", c.String("out"))
@@ -46,6 +53,7 @@ func pretrainCommand() *cli.Command {
 			"dacewdm pretrain --leave-one-out corpus"),
 		Flags: append(encoderTrainingFlags(),
 			switchFlag("paper", "train the published form"),
+			switchFlag(zeroshot.Name, "train Zero-Shot in place of DACE"),
 			switchFlag("leave-one-out", "print the q-errors on each database of an encoder trained on the others"),
 			formatFlag()),
 		Action: interruptible(runPretrain),
@@ -55,6 +63,9 @@ func pretrainCommand() *cli.Command {
 func runPretrain(c *cli.Context) error {
 	if !c.Args().Present() {
 		return usagef("pretrain needs workload files, or folders of them")
+	}
+	if c.Bool(zeroshot.Name) && (c.Bool("paper") || c.Bool("leave-one-out")) {
+		return usagef("--paper and --leave-one-out are for DACE alone")
 	}
 	saving := c.IsSet("out") || !c.Bool("leave-one-out")
 	if saving {
@@ -71,13 +82,16 @@ func runPretrain(c *cli.Context) error {
 			return err
 		}
 	}
-	dace, err := withProgress("pre-training", func(report func(done, total int)) (*encoder.DACE, error) {
+	trained, err := withProgress("pre-training", func(report func(done, total int)) (encoder.Storable, error) {
+		if c.Bool(zeroshot.Name) {
+			return zeroshot.Pretrain(c.Context, pretrain.Queries(corpus), encoderOptions(c, report))
+		}
 		return pretrain.Train(c.Context, pretrain.Queries(corpus), encoderOptions(c, report))
 	})
 	if err != nil {
 		return err
 	}
-	return saveEncoder(c, dace)
+	return saveEncoder(c, trained)
 }
 
 func leaveOneOut(c *cli.Context, corpus []pretrain.Database) error {
@@ -115,7 +129,7 @@ func finetune(c *cli.Context) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	base, err := loadDACE(c, c.String("encoder"))
+	base, err := encoder.Load(cmp.Or(c.String("encoder"), checkpoints.DACE))
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	noBase = "none"
+	noBase   = "none"
+	whiteBox = "whitebox"
 	// With fewer queries left over, the table holds out a fifth of the training queries instead.
 	fewestToScore = 20
 )
@@ -33,7 +34,7 @@ func trainCommand() *cli.Command {
 			"dacewdm train --workload shop.jsonl --catalog shop.catalog --out shop.safetensors",
 			"dacewdm train --base queryformer --with-dace --paper --workload imdb-train"),
 		Flags: append([]cli.Flag{
-			choiceFlag("base", "the workload-specific `MODEL`", "mscn", append(baseNames(), noBase)...),
+			choiceFlag("base", "the workload-specific `MODEL`", "mscn", append(baseNames(), noBase, whiteBox)...),
 			switchFlag("with-dace", "join the frozen, pre-trained encoder to it"),
 			countFlag("queries", "train on `N` of the queries, drawn by the seed", 0, "all"),
 			encoderFlag(), seedFlag(),
@@ -73,7 +74,7 @@ func baseNamed(name string) wdm.Base {
 // study is what modelFlags load.
 type study struct {
 	options     integration.Options // with no base and no encoder yet
-	dace        *encoder.DACE       // to compare with: the first of the encoders that is one, or else the default
+	alone       encoder.Storable    // to compare with: the first of the encoders that can predict, or else the default
 	encoders    []encoder.Encoder
 	train, test []workload.Query
 }
@@ -98,13 +99,13 @@ func loadStudy(c *cli.Context, encoders ...string) (s study, err error) {
 		if errors.Is(err, encoder.ErrBadEncoding) && s.test != nil {
 			err = fmt.Errorf("%w: give the rows of --workload, and then those of --test", err)
 		}
-		if dace, is := e.(*encoder.DACE); is && s.dace == nil {
-			s.dace = dace
+		if storable, is := e.(encoder.Storable); is && s.alone == nil {
+			s.alone = storable
 		}
 		s.encoders = append(s.encoders, e)
 	}
-	if err == nil && s.dace == nil {
-		s.dace, err = loadDACE(c, "")
+	if err == nil && s.alone == nil {
+		s.alone, err = loadStorable(c, "")
 	}
 	return s, err
 }
@@ -117,9 +118,12 @@ func train(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	s.options.Base = baseNamed(c.String("base"))
-	if !c.IsSet("base") || s.options.Base == nil || c.Bool("with-dace") || c.IsSet("encoder") {
+	s.options.Base, s.options.WhiteBox = baseNamed(c.String("base")), c.String("base") == whiteBox
+	if !c.IsSet("base") || c.String("base") == noBase || c.Bool("with-dace") || c.IsSet("encoder") {
 		s.options.Encoder = s.encoders[0]
+	}
+	if err := s.options.Check(); err != nil {
+		return usageError{err}
 	}
 	if n := c.Int("queries"); n > len(s.train) {
 		return fmt.Errorf("%s: --queries asks for %d, and the workload has %d", c.String("workload"), n, len(s.train))
@@ -187,7 +191,7 @@ func (s study) compare(c *cli.Context, asked integration.Contender, model integr
 }
 
 func (s study) rivals(asked integration.Contender) []integration.Contender {
-	rivals := []integration.Contender{integration.Postgres(), integration.Alone(s.dace)}
+	rivals := []integration.Contender{integration.Postgres(), integration.Alone(s.alone)}
 	switch {
 	case s.options.Base == nil:
 		return append(rivals, asked)

@@ -50,11 +50,19 @@ func CheckGradient(t testing.TB, params []*nn.Param, build func(*nn.Graph) nn.Va
 	}
 	for p, param := range params {
 		for _, i := range random.Perm(len(param.Data))[:min(probes, len(param.Data))] {
-			below, here, above := at(param, i, -step), at(param, i, 0), at(param, i, step)
-			// At a ReLU's kink the two sides differ, and any slope between them is right.
-			left, right, got := (here-below)/step, (above-here)/step, float64(gradient.Of(p)[i])
+			got := float64(gradient.Of(p)[i])
 			slack := tolerance * max(math.Abs(got), 0.2)
-			if !(min(left, right)-slack <= got && got <= max(left, right)+slack) {
+			// At a ReLU's kink the two sides differ, and any slope between them is right.
+			slopes := func(step float32) (left, right float64, agree bool) {
+				here := at(param, i, 0)
+				left, right = (here-at(param, i, -step))/float64(step), (at(param, i, step)-here)/float64(step)
+				return left, right, min(left, right)-slack <= got && got <= max(left, right)+slack
+			}
+			left, right, agree := slopes(step)
+			if !agree { // there may be a kink on both sides
+				left, right, agree = slopes(step / 4)
+			}
+			if !agree {
 				t.Errorf("%s[%d]: the gradient is %g, and finite differences give %g to %g", param.Name, i, got, left, right)
 			}
 		}

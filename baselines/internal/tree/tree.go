@@ -1,0 +1,96 @@
+// Package tree is what the tree-shaped bases share: a batch of plans as a forest, with the planner's estimates.
+package tree
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/plan"
+	"github.com/dacewdm/dacewdm/wdm"
+)
+
+// Kinds are the node types that have a network of their own. All others share one more.
+type Kinds []string
+
+// CommonKinds leaves the rarest types to the shared network, so that it is trained too.
+func CommonKinds(plans []*plan.Plan) (kinds Kinds) {
+	const fewest = 5
+	counts := map[plan.Kind]int{}
+	for _, p := range plans {
+		for i := range p.Nodes {
+			if counts[p.Nodes[i].Kind]++; counts[p.Nodes[i].Kind] == fewest {
+				kinds = append(kinds, p.Nodes[i].Kind.String())
+			}
+		}
+	}
+	slices.Sort(kinds)
+	return kinds
+}
+
+// Plans returns those of the queries.
+func Plans(queries []*wdm.Query) (plans []*plan.Plan) {
+	for _, q := range queries {
+		plans = append(plans, q.Plan)
+	}
+	return plans
+}
+
+// Batch has a row for each node.
+type Batch struct {
+	nn.Forest
+	Estimates nn.Matrix
+	Operators nn.Sparse // the node's type, one-hot
+	Wanted    []nn.Span
+}
+
+// The widths of a batch's inputs.
+const (
+	EstimateWidth = 12
+	OperatorWidth = int(plan.Hash) + 1
+)
+
+// NewBatch returns an empty one.
+func NewBatch() Batch { return Batch{Estimates: nn.Matrix{Cols: EstimateWidth}} }
+
+// Reset empties the batch.
+func (b *Batch) Reset() {
+	b.Forest.Reset()
+	b.Estimates.Resize(0)
+	b.Operators.Reset()
+	b.Wanted = b.Wanted[:0]
+}
+
+// Add appends a plan, and asks for its sub-plans in scope.
+func (b *Batch) Add(p *plan.Plan, scope plan.Scope, kinds Kinds) {
+	first := len(b.Parents)
+	for i := range p.Nodes {
+		node, parent := &p.Nodes[i], -1
+		if i > 0 {
+			parent = first + node.Parent
+		}
+		b.Parents, b.Cells = append(b.Parents, parent), append(b.Cells, int(wdm.Vocabulary(kinds).Slot(node.Kind.String())))
+		b.Operators.AddRow(nn.Entry{Col: int32(node.Kind), Value: 1})
+		b.Estimates.Append(size(node.Rows), size(node.Width), size(node.TotalCost), size(node.StartupCost), size(float64(node.Workers)), size(float64(len(node.Keys))),
+			flag(node.ParallelAware), flag(node.Role == plan.Inner), flag(!node.Role.IsInput()),
+			flag(node.JoinType != "" && node.JoinType != "Inner"), flag(node.Strategy == "Hashed"), flag(node.Strategy == "Sorted"))
+	}
+	for i := range p.In(scope) {
+		b.Wanted = append(b.Wanted, nn.Span{Start: first + i, End: first + p.Nodes[i].End})
+	}
+}
+
+func size(x float64) float32 { return float32(math.Log1p(min(x, 1e13)) / 5) }
+
+func flag(set bool) float32 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// Squashed keeps the sum over thousands of children, or a chain of hundreds of cells, in the range that training saw.
+func Squashed(state nn.Value) nn.Value {
+	const bound = 8
+	return state.Scale(1.0 / bound).Tanh().Scale(bound)
+}

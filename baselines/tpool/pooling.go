@@ -1,0 +1,132 @@
+package tpool
+
+import (
+	"slices"
+
+	"github.com/dacewdm/dacewdm/internal/digest"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/wdm"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// predicateTrees holds each node's condition in postfix order.
+type predicateTrees struct {
+	tests nn.Sparse // a row for each step that is a test
+	steps []step
+}
+
+type step uint8
+
+const (
+	test step = iota
+	and
+	or
+	endOfNode
+)
+
+func (t *predicateTrees) reset() {
+	t.tests.Reset()
+	t.steps = t.steps[:0]
+}
+
+func (t *predicateTrees) append(other *predicateTrees) {
+	t.tests.Append(&other.tests)
+	t.steps = append(t.steps, other.steps...)
+}
+
+func (t *predicateTrees) set(schema *wdm.Schema, q *wdm.Query) {
+	t.reset()
+	filters, predicates := q.Filters, q.Predicates
+	// add reports whether it has left a value: a join under an OR leaves none.
+	var add func(c *workload.Condition) bool
+	combine := func(operator step, operands []*workload.Condition, found bool) bool {
+		for _, operand := range operands {
+			if added := add(operand); added && found {
+				t.steps = append(t.steps, operator)
+			} else if added {
+				found = true
+			}
+		}
+		return found
+	}
+	add = func(c *workload.Condition) bool {
+		switch {
+		case c.Operator == workload.Or:
+			return combine(or, c.Operands, false)
+		case len(predicates) == 0 || predicates[0].Test != c:
+			return combine(and, c.Operands, false)
+		}
+		t.tests.AddRow(appendGrams(schema.AppendPredicate(nil, &predicates[0], false), schema, &predicates[0])...)
+		t.steps, predicates = append(t.steps, test), predicates[1:]
+		return true
+	}
+	for node := range q.Plan.Nodes {
+		for found := false; len(filters) > 0 && filters[0].Node == node; filters = filters[1:] {
+			found = combine(and, []*workload.Condition{filters[0].Condition}, found)
+		}
+		t.steps = append(t.steps, endOfNode)
+	}
+}
+
+// gramSlots is few enough that the slots do not give a literal away.
+const gramSlots = 256
+
+// appendGrams embeds a string as its runs of three bytes, so that a pattern lies near the values that match it.
+func appendGrams(entries []nn.Entry, schema *wdm.Schema, p *workload.Predicate) []nn.Entry {
+	if operand := schema.Operand(p); len(operand.Digests()) == 0 {
+		return entries
+	}
+	text := p.Test.Values[0]
+	grams := min(max(len(text)-2, 1), 32)
+	for i := range grams {
+		slot := digest.Key(0).Of(text[i:min(i+3, len(text))]) % gramSlots
+		entries = append(entries, nn.Entry{Col: int32(schema.PredicateWidth(false)) + int32(slot), Value: 1 / float32(grams)})
+	}
+	return entries
+}
+
+// pooling takes the least of each column under an AND, and the greatest under an OR. Each number of its result is thus one test's.
+type pooling struct {
+	trees   *predicateTrees
+	stack   []int // positions in the input, a row of them for each value
+	sources []int // the same for the result; -1 for a node with no test
+}
+
+func (p *pooling) Forward(out *nn.Matrix, in []*nn.Matrix) {
+	width, values, next := out.Cols, in[0].Data, 0
+	p.sources = p.sources[:0]
+	for _, s := range p.trees.steps {
+		switch top := len(p.stack) - width; {
+		case s == test:
+			for range width {
+				p.stack, next = append(p.stack, next), next+1
+			}
+		case s == endOfNode && top < 0:
+			p.sources = append(p.sources, slices.Repeat([]int{-1}, width)...)
+		case s == endOfNode:
+			p.sources, p.stack = append(p.sources, p.stack...), p.stack[:0]
+		default:
+			for col, rival := range p.stack[top:] {
+				if held := &p.stack[top-width+col]; values[rival] > values[*held] == (s == or) {
+					*held = rival
+				}
+			}
+			p.stack = p.stack[:top]
+		}
+	}
+	out.Zero(len(p.sources) / width)
+	for i, source := range p.sources {
+		if source >= 0 {
+			out.Data[i] = values[source]
+		}
+	}
+}
+
+func (p *pooling) Backward(grads []*nn.Matrix, outGrad, _ *nn.Matrix, _ []*nn.Matrix) {
+	clear(grads[0].Data)
+	for i, source := range p.sources {
+		if source >= 0 {
+			grads[0].Data[source] += outGrad.Data[i]
+		}
+	}
+}

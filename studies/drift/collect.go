@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"path/filepath"
+	"time"
+
+	"github.com/dacewdm/dacewdm/postgres"
+	"github.com/dacewdm/dacewdm/postgres/querygen"
+	"github.com/dacewdm/dacewdm/postgres/sandbox"
+	"github.com/dacewdm/dacewdm/studies/internal/study"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// The corpus has other databases of these layouts, but neither seed.
+var (
+	shop      = sandbox.Synthetic("chain", 101, 30_000)
+	warehouse = sandbox.Synthetic("star", 102, 50_000)
+
+	usual = []string{"jit=off", "max_parallel_workers_per_gather=0", "autovacuum=off", "fsync=off"}
+	slow  = []string{"jit=on", "jit_above_cost=300", "shared_buffers=256kB", "work_mem=64kB", "max_parallel_workers_per_gather=0", "autovacuum=off", "fsync=off"}
+
+	scales = []int{2, 5, 10}
+)
+
+// executions are the study's workloads. Those of the shop all start with the same queries.
+type executions struct {
+	shop, slow, warehouse []workload.Query
+	scaled                map[int][]workload.Query
+}
+
+func collectAll(ctx context.Context) executions {
+	e := executions{scaled: map[int][]workload.Query{}}
+	var statements []postgres.Statement
+	e.shop, statements = collect(ctx, "shop", shop, usual, nil, 6000)
+	e.warehouse, _ = collect(ctx, "warehouse", warehouse, usual, nil, tested+trained)
+	e.slow, _ = collect(ctx, "slow", shop, slow, statements, tested+trained)
+	for _, scale := range scales {
+		count := tested
+		if scale == 10 {
+			count += trained
+		}
+		e.scaled[scale], _ = collect(ctx, fmt.Sprint("shop-x", scale), sandbox.Scaled(shop, scale), usual, statements, count)
+	}
+	return e
+}
+
+// collect runs the first count of the statements, or of new ones, unless an earlier run has done so.
+func collect(ctx context.Context, name string, source sandbox.Source, settings []string, statements []postgres.Statement, count int) ([]workload.Query, []postgres.Statement) {
+	path := filepath.Join(*scratch, name+".jsonl")
+	if done, err := workload.ReadExecuted(path); err == nil && len(done) == count {
+		statements = nil
+		for _, q := range done {
+			statements = append(statements, postgres.Statement{ID: q.ID.String(), SQL: q.SQL})
+		}
+		return done, statements
+	}
+	log.Println("collecting", name)
+	server := study.Must(sandbox.Start(ctx, sandbox.Options{Dir: filepath.Join(*scratch, name), Settings: settings}))
+	defer func() { study.Check(server.Stop()) }()
+	study.Check(server.Create(ctx, "db", source))
+	study.Check(server.AddIndexes(ctx, "db", sandbox.ForeignKeys))
+	conn := study.Must(postgres.Connect(ctx, server.DSN("db")))
+	defer conn.Close()
+	if statements == nil {
+		statements = study.Must(querygen.Generate(ctx, study.Must(conn.ReadSchema(ctx)), querygen.Mixed, count, 1))
+	}
+	study.Must(conn.Collect(ctx, statements[:count], path, postgres.CollectOptions{Timeout: 2 * time.Second}))
+	return study.Must(workload.ReadExecuted(path)), statements
+}
