@@ -46,7 +46,9 @@ func main() {
 	}
 }
 
-func newTable(columns ...string) *report.Table { return report.NewTable(os.Stdout, report.Aligned, columns...) }
+func newTable(columns ...string) *report.Table {
+	return report.NewTable(os.Stdout, report.Aligned, columns...)
+}
 
 func seconds(work func()) float64 {
 	start := time.Now()

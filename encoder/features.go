@@ -12,7 +12,7 @@ import (
 // The default form's inputs. None names a table or holds a literal. Saved encoders depend on their order.
 const (
 	kindSlots       = int(plan.Hash) + 1
-	defaultFeatures = 144
+	defaultFeatures = 142
 )
 
 // planFacts is what the features of one node need to know about the others.

@@ -1,4 +1,4 @@
-"""The 144 inputs of the default DACE for each node. docs/features.md lists them."""
+"""The 142 inputs of the default DACE for each node. docs/features.md lists them."""
 
 import math
 import re

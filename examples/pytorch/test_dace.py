@@ -53,4 +53,4 @@ def test_numpy_vectors_train_a_model_that_safetensors_opens(dacewdm, tmp_path):
         dacewdm("train", "--workload", workload, "--encoder", tmp_path / f"{name}.npy", "--queries", "30", "--no-compare", "--out", tmp_path / name)
         models.append((tmp_path / name).read_bytes())
     assert models[0] == models[1]
-    assert load_file(tmp_path / "rows")["calibration.costs.h2"].shape == (20, 8)
+    assert load_file(tmp_path / "rows")["reference.profiles"].shape == (30, 20 + 3)

@@ -95,24 +95,23 @@ func isAlphanumeric(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' 
 
 // cutBars returns a line's cell, without the borders and, in expanded output, the column's name.
 func cutBars(line string) string {
-	cutBar := func(text string) (string, bool) {
+	cutBar := func(text string) string {
 		for _, bar := range bars {
 			if rest, found := strings.CutPrefix(strings.TrimLeft(text, " "), string(bar)); found {
-				return rest, true
+				return rest
 			}
 		}
-		return text, false
+		return text
 	}
 	line = strings.TrimRight(line, " \t\r")
 	for _, bar := range bars {
 		line = strings.TrimSuffix(line, string(bar))
 	}
-	line, _ = cutBar(line)
+	line = cutBar(line)
 	if rest, named := strings.CutPrefix(strings.TrimLeft(line, " "), header); named && strings.TrimSpace(rest) != "" {
 		line = strings.TrimPrefix(rest, ",")
 	}
-	line, _ = cutBar(line)
-	return line
+	return cutBar(line)
 }
 
 // unquote undoes the quoting of a row by pgAdmin or CSV. A paste may have lost the opening quote.

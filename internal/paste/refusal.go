@@ -23,7 +23,7 @@ var otherDatabases = []struct {
 	marks *regexp.Regexp
 }{
 	{"MySQL or MariaDB", regexp.MustCompile(`select_type|"query_block"|"access_type"`)},
-	{"SQLite", regexp.MustCompile("(?m)--(?:SCAN|SEARCH) |\\bopcode\\s+p1|\\|(?:SCAN|SEARCH) ")},
+	{"SQLite", regexp.MustCompile(`(?m)--(?:SCAN|SEARCH) |\bopcode\s+p1|\|(?:SCAN|SEARCH) `)},
 	{"SQL Server", regexp.MustCompile(`ShowPlanXML|StmtText`)},
 	{"Oracle", regexp.MustCompile(`Plan hash value|TABLE ACCESS `)},
 	{"DuckDB or Spark", regexp.MustCompile(`Physical Plan|SEQ_SCAN`)},

@@ -79,15 +79,15 @@ func (t *Table) addCells(cells []string) {
 }
 
 func (t *Table) addJSON(values []any) error {
-	line := append(t.line[:0], '{')
+	t.line = append(t.line[:0], '{')
 	for i, value := range values {
 		encoded, err := json.Marshal(value)
 		if err != nil {
 			return err
 		}
-		line = append(append(append(strconv.AppendQuote(line, t.columns[i]), ':'), encoded...), ',')
+		t.line = append(append(append(strconv.AppendQuote(t.line, t.columns[i]), ':'), encoded...), ',')
 	}
-	t.line = append(line[:len(line)-1], "}\n"...)
+	t.line = append(t.line[:len(t.line)-1], "}\n"...)
 	_, err := t.out.Write(t.line)
 	return err
 }

@@ -101,7 +101,9 @@ func (f formula) fitPrices(runs []run, cacheKB float64) (costModel, float64) {
 			all = append(all, item, priced{what: "any " + item.what})
 		}
 	}
-	slices.SortFunc(all, func(a, b priced) int { return cmp.Or(cmp.Compare(a.what, b.what), slices.Compare(a.segment[:], b.segment[:])) })
+	slices.SortFunc(all, func(a, b priced) int {
+		return cmp.Or(cmp.Compare(a.what, b.what), slices.Compare(a.segment[:], b.segment[:]))
+	})
 	for i, price := range slices.Compact(all) {
 		columns[price] = i
 	}

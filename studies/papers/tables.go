@@ -47,7 +47,9 @@ func trainers(train []workload.Query) map[string]trainer {
 	paper, bitmaps := study.Must(encoder.Load(checkpoints.DACEPaper)), study.Must(datasets.Catalog(datasets.IMDBBitmaps))
 	corpus := func() []workload.Query { return pretrain.Queries(study.Must(pretrain.ReadCorpus("corpus"))) }
 	fit := func(c integration.Contender, perTick int) trainer {
-		return func(tick func(int, int)) (integration.Predictor, int) { return study.Must(c.Fit(ctx, train, 0, tick)), perTick }
+		return func(tick func(int, int)) (integration.Predictor, int) {
+			return study.Must(c.Fit(ctx, train, 0, tick)), perTick
+		}
 	}
 	all := map[string]trainer{
 		"postgres":          fit(integration.Postgres(), 0),
