@@ -27,7 +27,11 @@ type Curve struct {
 	// Dir keeps each finished point, so that a run that is repeated or extended does only what is new. It may be empty.
 	Dir      string
 	Progress func(done, total int) // may be nil
+	Delegate Delegate              // measures the points in place of this process; may be nil
 }
+
+// Delegate has each point measured elsewhere, by [Curve.Measure]. It calls finished once for each, one call at a time.
+type Delegate func(ctx context.Context, points []Point, finished func(i int, measured Point) error) error
 
 // Point is one contender, trained on one draw of queries.
 type Point struct {
@@ -45,27 +49,36 @@ func (c *Curve) Run(ctx context.Context) (points []Point, err error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	work := func(size int) int { return size + 1000 }
-	done, total := 0, 0
-	for _, size := range c.Sizes {
-		total += work(size) * c.Seeds * len(c.Contenders)
-	}
-	data := fingerprint(c.Train, c.Test)
+	work := func(p Point) int { return p.Size + 1000 }
+	data, done, total := fingerprint(c.Train, c.Test), 0, 0
+	var missing []Point
+	var places []int
 	for _, size := range slices.Compact(slices.Sorted(slices.Values(c.Sizes))) {
 		for seed := range uint64(c.Seeds) {
 			for _, contender := range c.Contenders {
 				point := Point{Contender: contender.Name, Size: size, Seed: seed}
-				name := fmt.Sprintf("%x.json", sha256.Sum256(fmt.Append(nil, data, contender.Name, contender.Identity, size, seed)))
-				if err := c.fill(ctx, &point, contender, name); err != nil {
-					return nil, err
+				if !c.recall(data, &point) {
+					missing, places, total = append(missing, point), append(places, len(points)), total+work(point)
 				}
-				point.Evaluation = wdm.Evaluate(point.Predicted, c.Test)
 				points = append(points, point)
-				if done += work(size); c.Progress != nil {
-					c.Progress(done, total)
-				}
 			}
 		}
+	}
+	measure := c.measureEach
+	if c.Delegate != nil && len(missing) > 0 {
+		measure = c.Delegate
+	}
+	err = measure(ctx, missing, func(i int, measured Point) error {
+		if points[places[i]], done = measured, done+work(measured); c.Progress != nil {
+			c.Progress(done, total)
+		}
+		return c.keep(data, measured)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range points {
+		points[i].Evaluation = wdm.Evaluate(points[i].Predicted, c.Test)
 	}
 	return points, nil
 }
@@ -73,6 +86,11 @@ func (c *Curve) Run(ctx context.Context) (points []Point, err error) {
 func (c *Curve) check() error {
 	if len(c.Sizes) == 0 || c.Seeds < 1 || slices.Min(c.Sizes) < 1 || slices.Max(c.Sizes) > len(c.Train) {
 		return fmt.Errorf("a curve needs a seed, and sizes from 1 to the %d training queries", len(c.Train))
+	}
+	for i, contender := range c.Contenders {
+		if c.contender(contender.Name) != &c.Contenders[i] {
+			return fmt.Errorf("two contenders are named %s", contender.Name)
+		}
 	}
 	for _, queries := range [][]workload.Query{c.Train, c.Test} {
 		if err := workload.CheckExecuted(queries); err != nil {
@@ -85,34 +103,70 @@ func (c *Curve) check() error {
 	return os.MkdirAll(c.Dir, 0o700)
 }
 
-func (c *Curve) fill(ctx context.Context, point *Point, contender Contender, name string) error {
+// contender returns nil for an unknown name.
+func (c *Curve) contender(name string) *Contender {
+	if at := slices.IndexFunc(c.Contenders, func(c Contender) bool { return c.Name == name }); at >= 0 {
+		return &c.Contenders[at]
+	}
+	return nil
+}
+
+func (c *Curve) path(data string, p Point) string {
+	return filepath.Join(c.Dir, fmt.Sprintf("%x.json", sha256.Sum256(fmt.Append(nil, data, p.Contender, c.contender(p.Contender).Identity, p.Size, p.Seed))))
+}
+
+func (c *Curve) recall(data string, point *Point) bool {
 	if c.Dir == "" {
-		return c.measure(ctx, point, contender)
+		return false
 	}
-	path := filepath.Join(c.Dir, name)
-	if saved, err := os.ReadFile(path); err == nil && json.Unmarshal(saved, point) == nil && len(point.Predicted) == len(c.Test) {
+	var kept Point
+	saved, err := os.ReadFile(c.path(data, *point))
+	if err != nil || json.Unmarshal(saved, &kept) != nil || len(kept.Predicted) != len(c.Test) {
+		return false
+	}
+	*point = kept
+	return true
+}
+
+func (c *Curve) keep(data string, point Point) error {
+	if c.Dir == "" {
 		return nil
-	}
-	if err := c.measure(ctx, point, contender); err != nil {
-		return err
 	}
 	saved, err := json.Marshal(point)
 	if err != nil {
 		return err
 	}
-	return outfile.WriteBytes(path, saved)
+	return outfile.WriteBytes(c.path(data, point), saved)
 }
 
-func (c *Curve) measure(ctx context.Context, point *Point, contender Contender) error {
+func (c *Curve) measureEach(ctx context.Context, points []Point, finished func(int, Point) error) error {
+	for i, point := range points {
+		measured, err := c.Measure(ctx, point)
+		if err == nil {
+			err = finished(i, measured)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Measure trains the point's contender on its draw of queries, and fills in Seconds and Predicted.
+func (c *Curve) Measure(ctx context.Context, point Point) (Point, error) {
+	contender := c.contender(point.Contender)
+	if contender == nil || point.Size < 1 || point.Size > len(c.Train) {
+		return point, fmt.Errorf("the curve has no point for %s on %d queries", point.Contender, point.Size)
+	}
 	queries, _ := Split(c.Train, point.Size, point.Seed)
 	start := time.Now()
 	predictor, err := contender.Fit(ctx, queries, point.Seed, nil)
 	if err != nil {
-		return err
+		return point, err
 	}
 	point.Seconds = time.Since(start).Seconds()
 	point.Predicted, err = predictor.Predict(workload.Plans(c.Test)...)
-	return err
+	return point, err
 }
 
 // fingerprint tells workloads apart by their labels and costs.

@@ -1,20 +1,17 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/dacewdm/dacewdm/workload"
-)
+	"golang.org/x/sync/errgroup"
 
-const (
-	reconnectPatience = time.Minute
-	// A statement that crashes its backend must not be tried for ever.
-	maxAttempts = 5
+	"github.com/dacewdm/dacewdm/workload"
 )
 
 var (
@@ -28,14 +25,20 @@ var (
 type CollectOptions struct {
 	Timeout        time.Duration // for one execution; 0 means [DefaultTimeout]
 	Budget         time.Duration // no statement starts after this long; 0 means no limit
-	Pause          time.Duration // between statements
+	Pause          time.Duration // between the statements of one connection
 	Redact         bool          // write no SQL text and no literal
 	SkipNodeTimes  bool          // execute each statement once, for its latency and rows alone
 	AllowFunctions []string      // volatile functions that may be called
 
+	Replicas []*Conn  // copies of the database, which each run one statement at a time too
+	Delegate Delegate // runs the statements in place of the connections; may be nil
+
 	Progress func(done, total int)           // counts this run's statements; may be nil
 	Skipped  func(s Statement, reason error) // may be nil
 }
+
+// Delegate has each statement run elsewhere, by [Conn.Execute]. It calls finished once for each, one call at a time.
+type Delegate func(ctx context.Context, statements []Statement, finished func(i int, outcome Outcome) error) error
 
 // Tally counts what became of the statements given to [Conn.Collect].
 type Tally struct {
@@ -51,12 +54,13 @@ type Tally struct {
 // skipped. Collect outlasts a restart of the server, and can itself be killed
 // and run again.
 func (c *Conn) Collect(ctx context.Context, statements []Statement, path string, o CollectOptions) (tally Tally, err error) {
-	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
-	source, err := c.identity(ctx)
-	if err != nil {
+	if err := c.ensureConnected(ctx); err != nil {
 		return tally, err
 	}
-	present := map[string]bool{}
+	if err := c.checkReplicas(ctx, o.Replicas); err != nil {
+		return tally, err
+	}
+	source, present := c.known, map[string]bool{}
 	database := source.database()
 	out, err := workload.OpenAppender(path, func(q workload.Query) error {
 		if q.Database != database {
@@ -74,116 +78,89 @@ func (c *Conn) Collect(ctx context.Context, statements []Statement, path string,
 	defer func() { err = errors.Join(err, out.Close()) }()
 
 	pending := slices.DeleteFunc(source.name(statements), func(s Statement) bool { return present[s.ID] })
-	run := collection{conn: c, options: o, source: source, out: out}
+	run := collection{options: o, source: source, out: out, pending: pending}
 	run.Present, run.Left = len(statements)-len(pending), len(pending)
-	err = run.collectAll(ctx, pending)
+	if o.Delegate != nil {
+		err = run.delegate(ctx)
+	} else {
+		err = run.share(ctx, append([]*Conn{c}, o.Replicas...))
+	}
 	return run.Tally, err
 }
 
 // collection is one run of Collect.
 type collection struct {
 	Tally
-	conn    *Conn
 	options CollectOptions
 	source  identity
+	pending []Statement
 	out     *workload.Appender
+	writing sync.Mutex
 }
 
-func (c *collection) collectAll(ctx context.Context, pending []Statement) error {
+// share gives the next statement to whichever connection is free.
+func (c *collection) share(ctx context.Context, conns []*Conn) error {
+	var taken atomic.Int64
 	start := time.Now()
-	for i, statement := range pending {
-		if i > 0 {
-			if c.options.Budget > 0 && time.Since(start)+c.options.Pause >= c.options.Budget {
-				break
+	group, ctx := errgroup.WithContext(ctx)
+	for _, conn := range conns {
+		group.Go(func() error {
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(c.pending) || i > 0 && c.options.Budget > 0 && time.Since(start)+c.options.Pause >= c.options.Budget {
+					return nil
+				}
+				outcome, err := conn.Execute(ctx, c.pending[i], c.options)
+				if err == nil {
+					err = c.finish(i, outcome)
+				}
+				if err != nil {
+					return err
+				}
 			}
-			if err := sleep(ctx, c.options.Pause); err != nil {
-				return err
-			}
-		}
-		if err := c.collect(ctx, statement); err != nil {
+		})
+	}
+	return group.Wait()
+}
+
+func (c *collection) delegate(ctx context.Context) error {
+	if c.options.Budget == 0 {
+		return c.options.Delegate(ctx, c.pending, c.finish)
+	}
+	limited, cancel := context.WithTimeout(ctx, c.options.Budget)
+	defer cancel()
+	if err := c.options.Delegate(limited, c.pending, c.finish); !errors.Is(err, context.DeadlineExceeded) || limited.Err() == nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (c *collection) finish(i int, outcome Outcome) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if outcome.Skipped == nil {
+		if err := c.write(outcome); err != nil {
 			return err
 		}
-		c.Left--
-		if c.options.Progress != nil {
-			c.options.Progress(i+1, len(pending))
-		}
+	} else if c.Skipped++; c.options.Skipped != nil {
+		c.options.Skipped(c.pending[i], outcome.Skipped)
+	}
+	if c.Left--; c.options.Progress != nil {
+		c.options.Progress(len(c.pending)-c.Left, len(c.pending))
 	}
 	return nil
 }
 
-// collect records or skips one statement. An error ends the run.
-func (c *collection) collect(ctx context.Context, statement Statement) error {
-	for attempt := 1; ; attempt++ {
-		if err := c.ensureConnected(ctx); err != nil {
-			return err
-		}
-		record, err := c.execute(ctx, statement)
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err == nil:
-			c.Collected++
-			if record.TimeoutMS != nil {
-				c.TimedOut++
-			}
-			return c.out.Append(record)
-		case attempt == maxAttempts || !c.worthRetrying(err):
-			c.skip(statement, err)
-			return nil
+func (c *collection) write(outcome Outcome) error {
+	record := outcome.Record
+	record.Database = c.source.database()
+	if len(c.options.Replicas) > 0 || c.options.Delegate != nil {
+		if record.Source = workload.NewID(outcome.Server); c.options.Redact {
+			record.Source = workload.NewID(c.source.digest(outcome.Server))
 		}
 	}
-}
-
-func (c *collection) worthRetrying(err error) bool {
-	lost := c.conn.conn.IsClosed() && !errors.Is(err, context.DeadlineExceeded)
-	return lost || sqlState(err) == serializationFailure
-}
-
-func (c *collection) ensureConnected(ctx context.Context) error {
-	for c.conn.conn.IsClosed() {
-		if err := c.conn.redial(ctx, reconnectPatience); err != nil {
-			return err
-		}
-		switch now, err := c.conn.identity(ctx); {
-		case err != nil && !c.conn.conn.IsClosed():
-			return err
-		case err == nil && now != c.source:
-			return errors.New("the DSN leads to another database since the connection was lost")
-		}
+	if c.Collected++; record.TimeoutMS != nil {
+		c.TimedOut++
 	}
-	return nil
-}
-
-func (c *collection) execute(ctx context.Context, statement Statement) (workload.Record, error) {
-	record := workload.Record{Header: workload.Header{ID: workload.NewID(statement.ID), SQL: statement.SQL, Database: c.source.database()}}
-	explained, err := c.conn.measure(ctx, statement.SQL, &c.options)
-	if errors.Is(err, errTimedOut) {
-		record.TimeoutMS = new(float64(max(c.options.Timeout.Milliseconds(), 1)))
-		explained, err = c.conn.estimate(ctx, statement.SQL)
-	}
-	if err != nil {
-		return record, err
-	}
-	if record.Plan, err = encode(explained); err == nil && c.options.Redact {
-		err = record.Redact()
-	}
-	if err == nil {
-		_, err = record.Parse() // a record that cannot be read back would block every resume
-	}
-	return record, err
-}
-
-func (c *collection) skip(statement Statement, reason error) {
-	c.Skipped++
-	if c.options.Skipped == nil {
-		return
-	}
-	// The messages of the server and the parser quote the statement.
-	switch state := sqlState(reason); {
-	case c.options.Redact && state != "":
-		reason = fmt.Errorf("failed with SQLSTATE %s", state)
-	case c.options.Redact && errors.Is(reason, errSyntax):
-		reason = errSyntax
-	}
-	c.options.Skipped(statement, reason)
+	return c.out.Append(record)
 }

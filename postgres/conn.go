@@ -31,6 +31,9 @@ const (
 type Conn struct {
 	config *pgx.ConnConfig
 	conn   *pgx.Conn
+
+	known     identity  // of the database, which a new connection must lead to as well
+	idleSince time.Time // when the last statement was collected
 }
 
 // errBadDSN says no more because any part of a malformed DSN may be a password.
@@ -79,8 +82,12 @@ func (c *Conn) dial(ctx context.Context) error {
 	} else if cause := errors.Unwrap(err); cause != nil {
 		err = cause
 	}
+	return fmt.Errorf("cannot connect to PostgreSQL at %s: %w", c.address(), err)
+}
+
+func (c *Conn) address() string {
 	_, address := pgconn.NetworkAddress(c.config.Host, c.config.Port)
-	return fmt.Errorf("cannot connect to PostgreSQL at %s: %w", address, err)
+	return address
 }
 
 // redial waits up to patience for the server to come back.

@@ -148,7 +148,7 @@ func callsIn(explain any, calls []string) []string {
 		if !strings.Contains(value, "(") {
 			break
 		}
-		scanned, _ := pg.Scan(value) // what does not scan is a name, not an expression
+		scanned, _ := sqlparse.Scan(value) // what does not scan is a name, not an expression
 		tokens := scanned.GetTokens()
 		for i := 1; i < len(tokens); i++ {
 			if tokens[i].GetToken() == pg.Token_ASCII_40 {

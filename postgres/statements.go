@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
-	"github.com/pganalyze/pg_query_go/v6/parser"
 
+	"github.com/dacewdm/dacewdm/internal/sqlparse"
 	"github.com/dacewdm/dacewdm/internal/textfile"
 )
 
@@ -75,8 +75,8 @@ func scanScript(text string) ([]*pg.ScanToken, error) {
 			return nil, fmt.Errorf("line %d: not UTF-8 text: save the file as UTF-8", i+1)
 		}
 	}
-	scanned, err := pg.Scan(text)
-	if failed, ok := errors.AsType[*parser.Error](err); ok {
+	scanned, err := sqlparse.Scan(text)
+	if failed, ok := errors.AsType[*sqlparse.Error](err); ok {
 		characters := []rune(text)
 		before := string(characters[:min(max(failed.Cursorpos-1, 0), len(characters))])
 		cause, _, _ := strings.Cut(failed.Message, " at or near") // what follows is the rest of the file

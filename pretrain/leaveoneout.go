@@ -16,16 +16,13 @@ import (
 // Fold is the q-errors on one database of estimators that were fitted on all the others.
 // No query is left out: one that timed out counts with the least that its q-error can be.
 type Fold struct {
-	Database Database
-	Encoder  []float64
-	Postgres []float64 // the planner's cost on a fitted line
+	Name, Folder string // of the database
+	Encoder      []float64
+	Postgres     []float64 // the planner's cost on a fitted line
 }
 
 // LeaveOneOut pre-trains an encoder without each database in turn, and tests it there.
 func LeaveOneOut(ctx context.Context, corpus []Database, o Options) ([]Fold, error) {
-	if len(corpus) < 2 {
-		return nil, errors.New("leaving one out takes at least two databases")
-	}
 	// Whole folds side by side keep the cores busier than shards of a batch do.
 	each := o
 	each.Threads, each.Progress = 1, nil
@@ -33,7 +30,7 @@ func LeaveOneOut(ctx context.Context, corpus []Database, o Options) ([]Fold, err
 	var reporting sync.Mutex
 	done := 0
 	parallel.Each(len(corpus), o.Threads, func(i int) {
-		folds[i], errs[i] = leaveOut(ctx, corpus, i, each)
+		folds[i], errs[i] = LeaveOut(ctx, corpus, i, each)
 		reporting.Lock()
 		defer reporting.Unlock()
 		if done++; o.Progress != nil {
@@ -46,14 +43,18 @@ func LeaveOneOut(ctx context.Context, corpus []Database, o Options) ([]Fold, err
 	return folds, nil
 }
 
-func leaveOut(ctx context.Context, corpus []Database, i int, o Options) (Fold, error) {
+// LeaveOut is the fold of [LeaveOneOut] that tests on database i.
+func LeaveOut(ctx context.Context, corpus []Database, i int, o Options) (Fold, error) {
+	if len(corpus) < 2 {
+		return Fold{}, errors.New("leaving one out takes at least two databases")
+	}
 	others, test := Queries(slices.Concat(corpus[:i], corpus[i+1:])), corpus[i].Queries
 	trained, err := Train(ctx, others, o)
 	if err != nil {
 		return Fold{}, err
 	}
 	plans := workload.Plans(test)
-	return Fold{corpus[i], wdm.QErrors(trained.Predict(plans...), test), wdm.QErrors(wdm.FitCostLine(others).Predict(plans...), test)}, nil
+	return Fold{corpus[i].Name, corpus[i].Folder, wdm.QErrors(trained.Predict(plans...), test), wdm.QErrors(wdm.FitCostLine(others).Predict(plans...), test)}, nil
 }
 
 // Score summarizes one fold, or several.
@@ -65,7 +66,7 @@ type Score struct {
 // Scores returns the score of each fold.
 func Scores(folds []Fold) (scores []Score) {
 	for _, f := range folds {
-		scores = append(scores, Score{f.Database.Name, wdm.Summarize(f.Encoder), wdm.Summarize(f.Postgres)})
+		scores = append(scores, Score{f.Name, wdm.Summarize(f.Encoder), wdm.Summarize(f.Postgres)})
 	}
 	return scores
 }
@@ -75,7 +76,7 @@ func Scores(folds []Fold) (scores []Score) {
 func Totals(folds []Fold) (totals []Score) {
 	byFolder := map[string][]Fold{}
 	for _, f := range folds {
-		byFolder[f.Database.Folder] = append(byFolder[f.Database.Folder], f)
+		byFolder[f.Folder] = append(byFolder[f.Folder], f)
 	}
 	for _, folder := range slices.Sorted(maps.Keys(byFolder)) {
 		if len(byFolder) > 1 {

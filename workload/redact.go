@@ -5,6 +5,8 @@ import (
 
 	"github.com/goccy/go-json"
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/dacewdm/dacewdm/internal/sqlparse"
 )
 
 // hidden stands for a literal. It parses as a parameter, whose value is unknown.
@@ -55,7 +57,7 @@ func redact(explain any) any {
 }
 
 func hideLiterals(expression string) string {
-	scanned, err := pg.Scan(expression)
+	scanned, err := sqlparse.Scan(expression)
 	if err != nil {
 		return hidden
 	}

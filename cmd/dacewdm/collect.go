@@ -20,7 +20,7 @@ func collectCommand() *cli.Command {
 			"dacewdm collect --dsn postgres:///shop --sql-file reports.sql --out shop.jsonl",
 			"dacewdm collect --generate 1000 --budget 10m --pause 100ms --redact --out shop.jsonl.zst"),
 		Flags: []cli.Flag{
-			dsnFlag(),
+			&cli.StringSliceFlag{Name: "dsn", Usage: "connection `STRING` of the database; repeat it for each replica", DefaultText: "the PG* variables"},
 			&cli.StringFlag{Name: "sql-file", Usage: "run the statements in this `FILE`"},
 			countFlag("generate", "run `N` queries that are generated for the schema", 0, "none"),
 			choiceFlag("style", "the `STYLE` of generated queries", string(querygen.Mixed), string(querygen.Mixed), string(querygen.MSCN), string(querygen.Analytic)),
@@ -31,10 +31,14 @@ func collectCommand() *cli.Command {
 			durationFlag("pause", "rest for this `DURATION` between queries", 0, "none"),
 			switchFlag("redact", "write no SQL text and no literal"),
 			switchFlag("no-node-times", "run each query once instead of twice, for its latency and rows alone"),
-			&cli.StringSliceFlag{Name: "allow-function", Usage: "let statements call the volatile function of this `NAME`; may be repeated"},
+			allowFunctionFlag(), queueFlag(),
 		},
 		Action: interruptible(collect),
 	}
+}
+
+func allowFunctionFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "allow-function", Usage: "let statements call the volatile function of this `NAME`; may be repeated"}
 }
 
 func durationFlag(name, usage string, value time.Duration, defaultText string) cli.Flag {
@@ -53,23 +57,38 @@ func collect(c *cli.Context) error {
 	if err := require(c, "out"); err != nil {
 		return err
 	}
-	conn, err := postgres.Connect(c.Context, c.String("dsn"))
-	if err != nil {
-		return err
+	dsns := c.StringSlice("dsn")
+	if len(dsns) == 0 {
+		dsns = []string{""}
 	}
-	defer conn.Close()
-	statements, err := statementsToCollect(c, conn)
+	if c.IsSet("queue") && (len(dsns) > 1 || c.IsSet("allow-function")) {
+		return usagef("with --queue, give the replicas and --allow-function to the workers")
+	}
+	var conns []*postgres.Conn
+	for _, dsn := range dsns {
+		conn, err := postgres.Connect(c.Context, dsn)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		conns = append(conns, conn)
+	}
+	statements, err := statementsToCollect(c, conns[0])
 	if err != nil {
 		return err
 	}
 
 	bar := startProgress("collecting")
-	tally, err := conn.Collect(c.Context, statements, c.String("out"), postgres.CollectOptions{
+	o := postgres.CollectOptions{
 		Timeout: c.Duration("timeout"), Budget: c.Duration("budget"), Pause: c.Duration("pause"),
 		Redact: c.Bool("redact"), SkipNodeTimes: c.Bool("no-node-times"), AllowFunctions: c.StringSlice("allow-function"),
-		Progress: bar.report,
-		Skipped:  func(s postgres.Statement, reason error) { bar.note("%s: skipped: %v", s.Place, reason) },
-	})
+		Replicas: conns[1:], Progress: bar.report,
+		Skipped: func(s postgres.Statement, reason error) { bar.note("%s: skipped: %v", s.Place, reason) },
+	}
+	if c.IsSet("queue") {
+		o.Delegate = delegateStatements(c, conns[0], o)
+	}
+	tally, err := conns[0].Collect(c.Context, statements, c.String("out"), o)
 	bar.end()
 	if err == nil || tally.Collected > 0 {
 		note("Added %s to %s%s.", queryCount(tally.Collected), c.String("out"), describeRest(tally))

@@ -2,7 +2,7 @@ package main
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +29,7 @@ func curveCommand() *cli.Command {
 			&cli.StringFlag{Name: "base", Value: "mscn,queryformer", Usage: "the models, as a `LIST` with commas"},
 			&cli.StringSliceFlag{Name: "encoder", Usage: "an encoder to compare: " + encoderUsage + "; may be repeated", DefaultText: "dace"},
 			switchFlag("show-sql", "put the worst queries' SQL, with its literals, in the report"),
+			queueFlag(),
 		}, modelFlags()...),
 		Action: interruptible(curve),
 	}
@@ -46,17 +47,16 @@ func curve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.test == nil {
-		if s.test, s.train = integration.HoldOut(s.train, 0.2, 5000, 0); len(s.test) == 0 {
-			return fmt.Errorf("%s: too few queries to hold any out: give --test", c.String("workload"))
-		}
-	}
-	run := integration.Curve{Train: s.train, Test: s.test, Seeds: c.Int("seeds"), Dir: filepath.Join(c.String("out"), "points")}
-	if run.Sizes, err = curveSizes(c.String("sizes"), len(s.train)); err != nil {
+	run, err := s.curve(c.String("base"), encoders)
+	if err != nil {
 		return err
 	}
-	if run.Contenders, err = s.contenders(c.String("base"), encoders); err != nil {
+	run.Seeds, run.Dir = c.Int("seeds"), filepath.Join(c.String("out"), "points")
+	if run.Sizes, err = curveSizes(c.String("sizes"), len(run.Train)); err != nil {
 		return err
+	}
+	if c.IsSet("queue") {
+		run.Delegate = delegatePoints(c, s, encoders)
 	}
 	points, err := withProgress("curve", func(report func(done, total int)) ([]integration.Point, error) {
 		run.Progress = report
@@ -65,7 +65,7 @@ func curve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	result := report.Curve{Title: filepath.Base(c.String("workload")), Points: points, Test: s.test, ShowSQL: c.Bool("show-sql")}
+	result := report.Curve{Title: filepath.Base(c.String("workload")), Points: points, Test: run.Test, ShowSQL: c.Bool("show-sql")}
 	if err := result.Write(c.String("out")); err != nil {
 		return err
 	}
@@ -88,6 +88,17 @@ func curveSizes(list string, available int) (sizes []int, err error) {
 		sizes = append(sizes, size)
 	}
 	return sizes, nil
+}
+
+func (s study) curve(bases string, encoders []string) (run *integration.Curve, err error) {
+	if s.test == nil {
+		if s.test, s.train = integration.HoldOut(s.train, 0.2, 5000, 0); len(s.test) == 0 {
+			return nil, errors.New("the workload has too few queries to hold any out: give --test")
+		}
+	}
+	run = &integration.Curve{Train: s.train, Test: s.test}
+	run.Contenders, err = s.contenders(bases, encoders)
+	return run, err
 }
 
 func (s study) contenders(bases string, encoders []string) ([]integration.Contender, error) {

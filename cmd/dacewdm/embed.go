@@ -38,7 +38,7 @@ func embed(c *cli.Context) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	e, err := loadStorable(c, c.String("encoder"))
+	e, err := loadStorable(c.String("encoder"), false)
 	if err != nil {
 		return err
 	}

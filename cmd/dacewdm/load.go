@@ -23,9 +23,11 @@ import (
 // example names the embedded workload: its training part for training, and its test part for testing.
 const example = "example"
 
-func isExample(name string) bool {
-	_, err := os.Stat(name)
-	return name == example && err != nil
+func isExample(name string) bool { return name == example && !isFile(name) }
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // loadWorkload takes the name "example" to mean that part of it.
@@ -63,11 +65,11 @@ func readAll(paths []string) (queries []workload.Query, err error) {
 	return queries, err
 }
 
-func loadStorable(c *cli.Context, name string) (encoder.Storable, error) {
+func loadStorable(name string, paper bool) (encoder.Storable, error) {
 	if isVectors(name) {
-		return nil, usagef("%s needs an encoder, not vectors", c.Command.Name)
+		return nil, usagef("%s: this needs an encoder, not vectors", name)
 	}
-	if c.Bool("paper") {
+	if paper {
 		return integration.LoadEncoder(cmp.Or(name, checkpoints.DACEPaper))
 	}
 	return integration.LoadEncoder(cmp.Or(name, checkpoints.DACE))
@@ -80,7 +82,7 @@ const unnamed = "vectors"
 
 // cutName parts [NAME=]FILE.
 func cutName(given string) (name, path string) {
-	if _, err := os.Stat(given); err == nil || !strings.Contains(given, "=") {
+	if isFile(given) || !strings.Contains(given, "=") {
 		return "", given
 	}
 	name, path, _ = strings.Cut(given, "=")
@@ -88,9 +90,9 @@ func cutName(given string) (name, path string) {
 }
 
 // loadEncoder takes the name or file of an encoder, or vectors for the queries.
-func loadEncoder(c *cli.Context, given string, queries []workload.Query) (encoder.Encoder, error) {
+func loadEncoder(given string, paper bool, queries []workload.Query) (encoder.Encoder, error) {
 	if !isVectors(given) {
-		return loadStorable(c, given)
+		return loadStorable(given, paper)
 	}
 	name, path := cutName(given)
 	rows, err := npy.Read(path)
@@ -120,7 +122,7 @@ func loadModel(c *cli.Context, queries []workload.Query) (*integration.Model, er
 		return nil, err
 	}
 	if c.IsSet("model") && given != "" {
-		if o.Encoder, err = loadEncoder(c, given, queries); err != nil {
+		if o.Encoder, err = loadEncoder(given, false, queries); err != nil {
 			return nil, err
 		}
 	}

@@ -1,12 +1,15 @@
 // Command dacewdm predicts how long PostgreSQL queries will take.
 package main
 
+//go:generate go test -run TestReferenceIsCurrent . -update
+
 import (
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -44,8 +47,9 @@ func main() {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:  "dacewdm",
-		Usage: "predict PostgreSQL query latency from plans",
+		Name:    "dacewdm",
+		Version: version(),
+		Usage:   "predict PostgreSQL query latency from plans",
 		Description: examples(
 			"dacewdm train --base mscn --with-dace --queries 100",
 			"dacewdm predict --model model.safetensors plan.json"),
@@ -53,6 +57,7 @@ func newApp() *cli.App {
 			trainCommand(), predictCommand(), evalCommand(), curveCommand(), embedCommand(), inspectCommand(),
 			explainCommand(), rankCommand(), driftCommand(), updateCommand(), serveCommand(),
 			collectCommand(), importCommand(), catalogCommand(), sandboxCommand(), fetchCommand(), pretrainCommand(), finetuneCommand(),
+			workerCommand(), completionCommand(),
 		},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
@@ -60,6 +65,7 @@ func newApp() *cli.App {
 			}
 			return cli.ShowAppHelp(c)
 		},
+		EnableBashCompletion:      true,
 		OnUsageError:              onUsageError,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		DisableSliceFlagSeparator: true,
@@ -71,6 +77,14 @@ func newApp() *cli.App {
 		}
 	}
 	return app
+}
+
+// version is the module's: a tag, or else the time and hash of the commit.
+func version() string {
+	if built, known := debug.ReadBuildInfo(); known && built.Main.Version != "" {
+		return built.Main.Version
+	}
+	return "(devel)"
 }
 
 type usageError struct{ error }
@@ -90,7 +104,7 @@ func refuseArguments(c *cli.Context) error {
 
 // flagsFirst moves a command's flags before its file names: the library stops reading flags at the first of those.
 func flagsFirst(app *cli.App, args []string) []string {
-	if len(args) < 2 || app.Command(args[1]) == nil {
+	if len(args) < 2 || app.Command(args[1]) == nil || args[len(args)-1] == "--generate-bash-completion" {
 		return args
 	}
 	takesValue := func(arg string) bool {

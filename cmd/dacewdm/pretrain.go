@@ -55,7 +55,7 @@ func pretrainCommand() *cli.Command {
 			switchFlag("paper", "train the published form"),
 			switchFlag(zeroshot.Name, "train Zero-Shot in place of DACE"),
 			switchFlag("leave-one-out", "print the q-errors on each database of an encoder trained on the others"),
-			formatFlag()),
+			queueFlag(), formatFlag()),
 		Action: interruptible(runPretrain),
 	}
 }
@@ -66,6 +66,9 @@ func runPretrain(c *cli.Context) error {
 	}
 	if c.Bool(zeroshot.Name) && (c.Bool("paper") || c.Bool("leave-one-out")) {
 		return usagef("--paper and --leave-one-out are for DACE alone")
+	}
+	if c.IsSet("queue") && !c.Bool("leave-one-out") {
+		return usagef("--queue is for --leave-one-out")
 	}
 	saving := c.IsSet("out") || !c.Bool("leave-one-out")
 	if saving {
@@ -96,6 +99,9 @@ func runPretrain(c *cli.Context) error {
 
 func leaveOneOut(c *cli.Context, corpus []pretrain.Database) error {
 	folds, err := withProgress("leaving one out", func(report func(done, total int)) ([]pretrain.Fold, error) {
+		if c.IsSet("queue") {
+			return delegateFolds(c, corpus, encoderOptions(c, report))
+		}
 		return pretrain.LeaveOneOut(c.Context, corpus, encoderOptions(c, report))
 	})
 	if err != nil {

@@ -93,9 +93,17 @@ func loadStudy(c *cli.Context, encoders ...string) (s study, err error) {
 	} else if isExample(c.String("workload")) && !slices.ContainsFunc(encoders, isVectors) {
 		s.test, err = datasets.Workload(datasets.ExampleTest)
 	}
+	if err != nil {
+		return s, err
+	}
+	err = s.loadEncoders(encoders)
+	return s, err
+}
+
+func (s *study) loadEncoders(encoders []string) (err error) {
 	for i := 0; err == nil && i < len(encoders); i++ {
 		var e encoder.Encoder
-		e, err = loadEncoder(c, encoders[i], slices.Concat(s.train, s.test))
+		e, err = loadEncoder(encoders[i], s.options.Paper, slices.Concat(s.train, s.test))
 		if errors.Is(err, encoder.ErrBadEncoding) && s.test != nil {
 			err = fmt.Errorf("%w: give the rows of --workload, and then those of --test", err)
 		}
@@ -105,9 +113,9 @@ func loadStudy(c *cli.Context, encoders ...string) (s study, err error) {
 		s.encoders = append(s.encoders, e)
 	}
 	if err == nil && s.alone == nil {
-		s.alone, err = loadStorable(c, "")
+		s.alone, err = loadStorable("", s.options.Paper)
 	}
-	return s, err
+	return err
 }
 
 func train(c *cli.Context) error {

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/dacewdm/dacewdm/internal/textfile"
 )
 
@@ -82,7 +80,7 @@ func RefuseSpecial(path string) error {
 	return nil
 }
 
-func open(path string) (*renameio.PendingFile, error) {
+func open(path string) (*pendingFile, error) {
 	// A rename would replace a link or a device instead of writing to it.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -90,6 +88,5 @@ func open(path string) (*renameio.PendingFile, error) {
 	if err := RefuseSpecial(path); err != nil {
 		return nil, err
 	}
-	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
-		renameio.WithPermissions(0o600), renameio.WithExistingPermissions())
+	return newPending(path)
 }

@@ -17,7 +17,7 @@ var ErrTooDeep = fmt.Errorf("the SQL is nested more than %d tokens deep", MaxDep
 // Parse returns the tree of sql.
 func Parse(sql string) (*pg.ParseResult, error) {
 	if len(sql) > MaxDepth {
-		scanned, err := pg.Scan(sql)
+		scanned, err := Scan(sql)
 		if err != nil {
 			return nil, err
 		}
@@ -25,8 +25,11 @@ func Parse(sql string) (*pg.ParseResult, error) {
 			return nil, ErrTooDeep
 		}
 	}
-	return pg.Parse(sql)
+	return parse(sql)
 }
+
+// Scan returns the tokens of sql. It needs no stack, so any depth is safe.
+func Scan(sql string) (*pg.ScanResult, error) { return scan(sql) }
 
 // LastName returns a qualified name without its schema, or "" for no name.
 func LastName(parts []*pg.Node) string {

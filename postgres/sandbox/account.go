@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/user"
 	"strconv"
-	"syscall"
 )
 
 // account is who the server runs as when we are root, which PostgreSQL refuses to be. Nil means ourselves.
@@ -40,14 +39,4 @@ func (a *account) describe() string {
 		return ""
 	}
 	return " as user " + a.name
-}
-
-// processAttributes puts the server in its own group, so that Ctrl-C reaches it only through Stop.
-func (a *account) processAttributes() *syscall.SysProcAttr {
-	attributes := &syscall.SysProcAttr{Setpgid: true}
-	if a != nil {
-		attributes.Credential = &syscall.Credential{Uid: uint32(a.uid), Gid: uint32(a.gid)}
-	}
-	endWithParent(attributes)
-	return attributes
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,9 @@ type Server struct {
 
 // Start creates a cluster, unless Options.Dir has one, and waits until it accepts connections.
 func Start(ctx context.Context, o Options) (_ *Server, err error) {
+	if runtime.GOOS == "windows" {
+		return nil, errors.New("the sandbox needs Linux or macOS")
+	}
 	if o.BinDir, err = findBinaries(o.BinDir); err != nil {
 		return nil, err
 	}

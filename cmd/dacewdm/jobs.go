@@ -1,0 +1,201 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dacewdm/dacewdm/catalog"
+	"github.com/dacewdm/dacewdm/integration"
+	"github.com/dacewdm/dacewdm/internal/queue"
+	"github.com/dacewdm/dacewdm/nn"
+	"github.com/dacewdm/dacewdm/postgres"
+	"github.com/dacewdm/dacewdm/pretrain"
+	"github.com/dacewdm/dacewdm/workload"
+)
+
+// Each kind of job has its two ends here: what a command puts on the queue, and the call that a worker makes of it.
+
+// collection leaves out the volatile functions that may be called: only a worker's own flags allow those.
+type collection struct {
+	Likeness              postgres.Likeness
+	Timeout, Pause        time.Duration
+	Redact, SkipNodeTimes bool
+}
+
+type outcome struct {
+	Record          workload.Record
+	Skipped, Server string
+}
+
+// statementTask has a queue for each database, so that workers of several can share a server.
+func statementTask(l postgres.Likeness) queue.Task[collection, postgres.Statement, outcome] {
+	return queue.Task[collection, postgres.Statement, outcome]{Name: "collect_" + l.Columns}
+}
+
+func delegateStatements(c *cli.Context, conn *postgres.Conn, o postgres.CollectOptions) postgres.Delegate {
+	return func(ctx context.Context, statements []postgres.Statement, finished func(int, postgres.Outcome) error) error {
+		likeness, err := conn.Likeness(ctx)
+		if err != nil {
+			return err
+		}
+		shared := collection{likeness, o.Timeout, o.Pause, o.Redact, o.SkipNodeTimes}
+		return onQueue(ctx, c, func(q *queue.Queue) error {
+			return statementTask(likeness).Map(ctx, q, shared, statements, func(i int, out outcome) error {
+				if out.Skipped != "" {
+					return finished(i, postgres.Outcome{Skipped: errors.New(out.Skipped)})
+				}
+				return finished(i, postgres.Outcome{Record: out.Record, Server: out.Server})
+			})
+		})
+	}
+}
+
+func statementHandler(conn *postgres.Conn, own postgres.Likeness, allowed []string) queue.Handler {
+	return statementTask(own).Handle(func(ctx context.Context, shared collection) (func(context.Context, postgres.Statement) (outcome, error), error) {
+		o := postgres.CollectOptions{Timeout: shared.Timeout, Pause: shared.Pause, Redact: shared.Redact, SkipNodeTimes: shared.SkipNodeTimes, AllowFunctions: allowed}
+		return func(ctx context.Context, statement postgres.Statement) (outcome, error) {
+			out, err := conn.Execute(ctx, statement, o)
+			if out.Skipped != nil {
+				return outcome{Skipped: out.Skipped.Error()}, err
+			}
+			return outcome{Record: out.Record, Server: out.Server}, err
+		}, conn.CheckReplica(ctx, shared.Likeness)
+	})
+}
+
+// packedStudy is a curve's study, with the contents of its files in place of their paths.
+type packedStudy struct {
+	Train, Test []workload.Query
+	Head        integration.Head
+	Paper       bool
+	Bases       string
+	Catalog     []byte
+	Encoders    []string
+	Files       [][]byte // for each encoder; empty for a built-in one
+}
+
+var curveTask = queue.Task[packedStudy, integration.Point, integration.Point]{Name: "curve"}
+
+func delegatePoints(c *cli.Context, s study, encoders []string) integration.Delegate {
+	return func(ctx context.Context, points []integration.Point, finished func(int, integration.Point) error) error {
+		packed, err := s.pack(c.String("base"), encoders)
+		if err != nil {
+			return err
+		}
+		return onQueue(ctx, c, func(q *queue.Queue) error { return curveTask.Map(ctx, q, packed, points, finished) })
+	}
+}
+
+func curveHandler(threads int) queue.Handler {
+	return curveTask.Handle(func(_ context.Context, packed packedStudy) (func(context.Context, integration.Point) (integration.Point, error), error) {
+		s, err := packed.unpack(threads)
+		if err != nil {
+			return nil, err
+		}
+		run, err := s.curve(packed.Bases, packed.Encoders)
+		return run.Measure, err
+	})
+}
+
+func (s study) pack(bases string, encoders []string) (p packedStudy, err error) {
+	p = packedStudy{withoutSQL(s.train), withoutSQL(s.test), s.options.Head, s.options.Paper, bases, nil, encoders, make([][]byte, len(encoders))}
+	for i, given := range encoders {
+		if _, path := cutName(given); isFile(path) {
+			if p.Files[i], err = os.ReadFile(path); err != nil {
+				return p, err
+			}
+		}
+	}
+	if s.options.Catalog == nil {
+		return p, nil
+	}
+	err = inTemporaryFolder(func(dir string) error {
+		path := filepath.Join(dir, "catalog")
+		if err = s.options.Catalog.Write(path); err == nil {
+			p.Catalog, err = os.ReadFile(path)
+		}
+		return err
+	})
+	return p, err
+}
+
+func (p packedStudy) unpack(threads int) (s study, err error) {
+	s = study{train: p.Train, test: p.Test, options: integration.Options{Head: p.Head, Paper: p.Paper, Threads: threads}}
+	err = inTemporaryFolder(func(dir string) error {
+		encoders := slices.Clone(p.Encoders)
+		for i, data := range p.Files {
+			if name, path := cutName(encoders[i]); len(data) > 0 {
+				path = filepath.Join(dir, strconv.Itoa(i)+filepath.Ext(path))
+				if encoders[i] = path; name != "" {
+					encoders[i] = name + "=" + path
+				}
+				if err := os.WriteFile(path, data, 0o600); err != nil {
+					return err
+				}
+			}
+		}
+		if path := filepath.Join(dir, "catalog"); p.Catalog != nil {
+			if err := os.WriteFile(path, p.Catalog, 0o600); err != nil {
+				return err
+			}
+			if s.options.Catalog, err = catalog.Read(path); err != nil {
+				return err
+			}
+		}
+		return s.loadEncoders(encoders)
+	})
+	return s, err
+}
+
+func inTemporaryFolder(work func(dir string) error) error {
+	dir, err := os.MkdirTemp("", "dacewdm")
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(dir), os.RemoveAll(dir))
+}
+
+func withoutSQL(queries []workload.Query) []workload.Query {
+	queries = slices.Clone(queries)
+	for i := range queries {
+		queries[i].SQL = ""
+	}
+	return queries
+}
+
+type pretraining struct {
+	Corpus  []pretrain.Database
+	Options pretrain.Options
+}
+
+var foldTask = queue.Task[pretraining, int, pretrain.Fold]{Name: "fold"}
+
+func delegateFolds(c *cli.Context, corpus []pretrain.Database, o pretrain.Options) ([]pretrain.Fold, error) {
+	shared, folds, done := pretraining{slices.Clone(corpus), o}, make([]pretrain.Fold, len(corpus)), 0
+	for i := range corpus {
+		shared.Corpus[i].Queries = withoutSQL(corpus[i].Queries)
+	}
+	return folds, onQueue(c.Context, c, func(q *queue.Queue) error {
+		return foldTask.Map(c.Context, q, shared, nn.Range(len(corpus)), func(i int, fold pretrain.Fold) error {
+			folds[i], done = fold, done+1
+			o.Progress(done, len(corpus))
+			return nil
+		})
+	})
+}
+
+func foldHandler(threads int) queue.Handler {
+	return foldTask.Handle(func(_ context.Context, shared pretraining) (func(context.Context, int) (pretrain.Fold, error), error) {
+		shared.Options.Threads = threads
+		return func(ctx context.Context, i int) (pretrain.Fold, error) {
+			return pretrain.LeaveOut(ctx, shared.Corpus, i, shared.Options)
+		}, nil
+	})
+}

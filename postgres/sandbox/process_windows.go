@@ -1,0 +1,6 @@
+package sandbox
+
+import "syscall"
+
+// Start refuses to run on Windows.
+func (*account) processAttributes() *syscall.SysProcAttr { return nil }
