@@ -179,6 +179,9 @@ func (c *Catalog) Write(path string) error {
 
 // Read opens a catalog's file.
 func Read(path string) (c *Catalog, err error) {
+	if err := textfile.CheckSize(path, MaxBytes); err != nil {
+		return nil, textfile.Named(path, err)
+	}
 	err = textfile.Use(path, func(r io.Reader) error {
 		text, err := textfile.ReadUpTo(r, MaxBytes)
 		if errors.Is(err, textfile.ErrTooLarge) {

@@ -171,7 +171,10 @@ func Read(path string) (*File, error) {
 }
 
 func readBytes(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() && info.Size() <= MaxBytes {
+	if err := textfile.CheckSize(path, MaxBytes); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
 		return os.ReadFile(path) // into one buffer, which is much of a short command's time
 	}
 	file, err := os.Open(path)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/goccy/go-json"
 )
@@ -83,7 +84,7 @@ func Decode(output []byte) (*Explain, error) {
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%w: malformed JSON: %w", ErrNotAPlan, err)
+		return nil, Malformed(err)
 	case len(explains) != 1:
 		return nil, fmt.Errorf("%w: expected one plan, found %d", ErrNotAPlan, len(explains))
 	}
@@ -98,10 +99,22 @@ func CheckSize(output []byte) error {
 	case len(output) < MaxNodes:
 		return nil
 	case bytes.Count(output, []byte("{")) > 4*MaxNodes, bytes.Count(output, []byte(",")) > 50*MaxNodes:
-		return errTooManyNodes
+		return ErrTooManyNodes
 	default:
 		return nil
 	}
 }
 
-var errTooManyNodes = fmt.Errorf("%w: the limit is %d nodes", ErrTooLarge, MaxNodes)
+// These are the kinds of [ErrTooLarge] for [MaxNodes] and [MaxDepth].
+var (
+	ErrTooManyNodes = fmt.Errorf("%w: the limit is %d nodes", ErrTooLarge, MaxNodes)
+	ErrTooDeep      = fmt.Errorf("%w: the limit is %d levels", ErrTooLarge, MaxDepth)
+)
+
+// Malformed returns the error for a plan that the JSON decoder failed on.
+func Malformed(cause error) error {
+	if strings.Contains(cause.Error(), "exceeded max depth") { // the decoder has no type for it
+		return ErrTooDeep
+	}
+	return fmt.Errorf("%w: malformed JSON: %w", ErrNotAPlan, cause)
+}

@@ -172,7 +172,7 @@ func (r *textReader) closeFrom(column int) error {
 	for len(r.open) > 0 && r.open[len(r.open)-1].column >= column {
 		node := r.open[len(r.open)-1]
 		if node.inputs() < kindsByName[node.NodeType].FewestInputs() {
-			return fmt.Errorf("%w (a %s lacks an input)", ErrCut, node.NodeType)
+			return fmt.Errorf("%w (its %s lacks an input)", ErrCut, node.NodeType)
 		}
 		r.open = r.open[:len(r.open)-1]
 	}
@@ -188,8 +188,11 @@ func (r *textReader) addNode(text string, column int) error {
 		}
 		return err
 	}
+	if len(r.open) > MaxDepth {
+		return ErrTooDeep
+	}
 	if r.nodes++; r.nodes > MaxNodes {
-		return errTooManyNodes
+		return ErrTooManyNodes
 	}
 	if r.explain.Root == nil {
 		r.explain.Root, r.open = node, []openNode{{node, -1}}

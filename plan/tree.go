@@ -41,7 +41,7 @@ func (n *explainNode) check(depth int) (size int, err error) {
 	case min(n.StartupCost, *n.TotalCost, *n.Rows, n.Width, n.Workers, n.ActualLoops, n.ActualRows) < 0:
 		return 0, fmt.Errorf("%w: a node has a negative cost or count", ErrNotAPlan)
 	case depth >= MaxDepth:
-		return 0, fmt.Errorf("%w: the limit is %d levels", ErrTooLarge, MaxDepth)
+		return 0, ErrTooDeep
 	}
 	size = 1
 	for _, child := range n.Plans {
@@ -50,7 +50,7 @@ func (n *explainNode) check(depth int) (size int, err error) {
 			return 0, err
 		}
 		if size += below; size > MaxNodes {
-			return 0, errTooManyNodes
+			return 0, ErrTooManyNodes
 		}
 	}
 	return size, nil

@@ -2,6 +2,7 @@ package workload_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/dacewdm/dacewdm/internal/outfile"
 	"github.com/dacewdm/dacewdm/internal/testkit"
+	"github.com/dacewdm/dacewdm/plan"
 	"github.com/dacewdm/dacewdm/workload"
 )
 
@@ -55,6 +57,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"pgAdmin":           "\"QUERY PLAN\"\n\"" + strings.ReplaceAll(strings.TrimSpace(textPlan(1)+textPlan(2)), "\n", "\"\n\"") + `"`,
 		"CSV of JSON":       "QUERY PLAN\n\"" + strings.ReplaceAll(indented.String(), `"`, `""`) + "\"\n\"[" + strings.ReplaceAll(explain(2), `"`, `""`) + `]"`,
 		"DBeaver":           "QUERY PLAN|\n---+\n" + strings.ReplaceAll(indented.String(), "\n", "¶") + "|\n" + strings.ReplaceAll(textPlan(2), "\n", "   |\n"),
+		"coloured":          strings.ReplaceAll(textPlan(1)+textPlan(2), "Execution", "\x1b[1;32mExecution\x1b[0m"),
+		"in Markdown":       "```json\n" + clean + "```\n",
 		"unknown keys":      `{"x": [1], "group": 3, "id": null, "plan": [` + explain(1) + "]}\n" + record(2),
 		"a latin-1 literal": "{\"sql\": \"caf\xe9\", \"plan\": " + explain(1) + "}\n" + record(2),
 	} {
@@ -96,6 +100,29 @@ func TestErrorsNameFilePlaceAndCause(t *testing.T) {
 		_, err := workload.ReadExecuted(testkit.File(t, "w.jsonl", text))
 		if err == nil || !strings.Contains(err.Error(), "w.jsonl: "+want) {
 			t.Errorf("%.50q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	const line, node = "Append  (cost=0.00..1.00 rows=1 width=1)\n", `{"Node Type": "Append", "Total Cost": 1, "Plan Rows": 1`
+	deepText := line
+	for depth := range plan.MaxDepth + 1 {
+		deepText += strings.Repeat(" ", depth) + " ->  " + line
+	}
+	deepJSON := func(n int) string {
+		return `{"Plan": ` + strings.Repeat(node+`, "Plans": [`, n) + node + "}" + strings.Repeat("]}", n) + "}"
+	}
+	for _, c := range []struct {
+		text string
+		want error
+	}{
+		{deepText, plan.ErrTooDeep}, {deepJSON(plan.MaxDepth), plan.ErrTooDeep}, {deepJSON(20 * plan.MaxDepth), plan.ErrTooDeep}, {deepJSON(plan.MaxDepth - 1), nil},
+		{line + strings.Repeat("  ->  "+line, plan.MaxNodes), plan.ErrTooManyNodes},
+		{`{"Plan": ` + node + `, "Plans": [` + strings.Repeat(node+"},", plan.MaxNodes) + node + "}]}}", plan.ErrTooManyNodes},
+	} {
+		if err := workload.Scan(strings.NewReader(c.text), func(workload.Query) error { return nil }); !errors.Is(err, c.want) {
+			t.Errorf("%d bytes: got %v, want %v", len(c.text), err, c.want)
 		}
 	}
 }

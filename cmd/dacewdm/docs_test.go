@@ -44,7 +44,7 @@ func pages() map[string]string {
 }
 
 func TestShownFlagsExist(t *testing.T) {
-	shown, words := regexp.MustCompile("(?m)(?:^ *|`|\\|\\| |\\./cmd/)(dacewdm [a-z]+ -[^#>`$\n]*)"), regexp.MustCompile(`'[^']*'|\S+`)
+	shown, words := regexp.MustCompile("(?m)(?:^ *|`|\\|\\| |\\./cmd/)(dacewdm [a-z]+ --[^#>`$\n]*)"), regexp.MustCompile(`'[^']*'|\S+`)
 	commands := 0
 	for path, text := range pages() {
 		for _, match := range shown.FindAllStringSubmatch(text, -1) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/dacewdm/dacewdm/plan"
@@ -28,7 +29,9 @@ func AtLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, 
 // ErrTooLarge reports a line or a document past [plan.MaxBytes].
 var ErrTooLarge = fmt.Errorf("%w: the limit is %d MiB", plan.ErrTooLarge, plan.MaxBytes>>20)
 
-// EachLine calls visit for each line of text, without its line break.
+var colour = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
+
+// EachLine calls visit for each line of text, without its line break and a terminal's colours.
 func EachLine(text io.Reader, visit func(line []byte, number int) error) error {
 	lines, number := bufio.NewScanner(text), 1
 	lines.Buffer(make([]byte, 1<<16), plan.MaxBytes)
@@ -42,7 +45,11 @@ func EachLine(text io.Reader, visit func(line []byte, number int) error) error {
 		return bufio.ScanLines(data, atEnd)
 	})
 	for ; lines.Scan(); number++ {
-		if err := visit(lines.Bytes(), number); err != nil {
+		line := lines.Bytes()
+		if bytes.IndexByte(line, '\x1b') >= 0 {
+			line = colour.ReplaceAll(line, nil)
+		}
+		if err := visit(line, number); err != nil {
 			return err
 		}
 	}
@@ -81,6 +88,7 @@ type splitter struct {
 	state    state
 	document Document
 	objects  objectScanner
+	nodes    int // of a text plan so far
 	found    bool
 	records  bool   // JSON Lines have begun, among which nothing else belongs
 	other    []byte // the start of what was no plan
@@ -140,7 +148,12 @@ func (s *splitter) addRow(row row) error {
 		if err := explainAbsence(string(s.other)); !isRoot && !errors.Is(err, errUnknown) && !errors.Is(err, errSQL) && len(s.other) > 0 {
 			return AtLine(row.line, err)
 		}
-		s.state, s.document.Line = inText, row.line
+		s.state, s.document.Line, s.nodes = inText, row.line, 0
+	}
+	if isNode {
+		if s.nodes++; s.nodes > plan.MaxNodes {
+			return AtLine(s.document.Line, plan.ErrTooManyNodes)
+		}
 	}
 	s.document.Text = append(append(s.document.Text, text...), '\n')
 	return nil

@@ -61,7 +61,7 @@ func refuseLine(line string, amongRecords bool) error {
 		return err
 	case strings.Contains(line, `Node Type"`):
 		return fmt.Errorf("%w (its start is missing)", plan.ErrCut)
-	case amongRecords:
+	case amongRecords && !strings.HasPrefix(line, "```"):
 		return fmt.Errorf(`%w: expected a record with a "plan"`, plan.ErrNotAPlan)
 	default:
 		return nil
