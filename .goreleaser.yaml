@@ -8,7 +8,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    ldflags: [-s -w]
+    ldflags: ["-s -w -X main.release=v{{.Version}}"]
 archives:
   - files: [LICENSE, README.md, CHANGELOG.md, docs, completions]
     format_overrides:

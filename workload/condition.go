@@ -63,11 +63,11 @@ func parseTemplate(text string) *Condition {
 	if len(text) > maxTemplateBytes {
 		return &Condition{Operator: Unknown}
 	}
-	tree, err := sqlparse.Parse("SELECT WHERE " + text)
+	tree, err := sqlparse.Condition(text)
 	if err != nil {
 		return &Condition{Operator: Unknown}
 	}
-	return condition(tree.GetStmts()[0].GetStmt().GetSelectStmt().GetWhereClause())
+	return condition(tree)
 }
 
 var connectives = map[pg.BoolExprType]string{pg.BoolExprType_AND_EXPR: And, pg.BoolExprType_OR_EXPR: Or, pg.BoolExprType_NOT_EXPR: Not}

@@ -4,6 +4,7 @@ package main
 //go:generate go test -run TestReferenceIsCurrent . -update
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,12 +80,15 @@ func newApp() *cli.App {
 	return app
 }
 
-// version is the module's: a tag, or else the time and hash of the commit.
+// release is set in a packaged build.
+var release string
+
+// version is otherwise the module's: a tag, or the time and hash of the commit.
 func version() string {
-	if built, known := debug.ReadBuildInfo(); known && built.Main.Version != "" {
-		return built.Main.Version
+	if built, known := debug.ReadBuildInfo(); known && release == "" {
+		return cmp.Or(built.Main.Version, "(devel)")
 	}
-	return "(devel)"
+	return release
 }
 
 type usageError struct{ error }
