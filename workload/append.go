@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/goccy/go-json"
@@ -52,7 +53,9 @@ func (a *Appender) open() (err error) {
 	if a.file, err = os.OpenFile(a.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
 		return textfile.Named(a.path, err)
 	}
-	a.lock = flock.New(a.path)
+	if a.lock = flock.New(a.path); runtime.GOOS == "windows" { // whose locks would keep out our own reads and writes
+		a.lock = flock.New(a.path + ".lock")
+	}
 	locked, err := a.lock.TryLock()
 	if err == nil && !locked {
 		err = errors.New("another process is writing to it")
@@ -98,7 +101,7 @@ func (a *Appender) dropTornRecord(cut error) error {
 	if err := scanText(bytes.NewReader(whole), func(Query) error { return nil }); err != nil && !errors.Is(err, ErrEmpty) {
 		return cut
 	}
-	if err := errors.Join(outfile.WriteText(a.path, whole), a.Close()); err != nil {
+	if err := errors.Join(a.file.Close(), outfile.WriteText(a.path, whole), a.lock.Close()); err != nil {
 		return err
 	}
 	return a.open()

@@ -46,7 +46,7 @@ func delegateStatements(c *cli.Context, conn *postgres.Conn, o postgres.CollectO
 			return err
 		}
 		shared := collection{likeness, o.Timeout, o.Pause, o.Redact, o.SkipNodeTimes}
-		return onQueue(ctx, c, func(q *queue.Queue) error {
+		return onQueue(ctx, c, "workers", func(q *queue.Queue) error {
 			return statementTask(likeness).Map(ctx, q, shared, statements, func(i int, out outcome) error {
 				if out.Skipped != "" {
 					return finished(i, postgres.Outcome{Skipped: errors.New(out.Skipped)})
@@ -89,7 +89,7 @@ func delegatePoints(c *cli.Context, s study, encoders []string) integration.Dele
 		if err != nil {
 			return err
 		}
-		return onQueue(ctx, c, func(q *queue.Queue) error { return curveTask.Map(ctx, q, packed, points, finished) })
+		return onQueue(ctx, c, "workers", func(q *queue.Queue) error { return curveTask.Map(ctx, q, packed, points, finished) })
 	}
 }
 
@@ -182,7 +182,7 @@ func delegateFolds(c *cli.Context, corpus []pretrain.Database, o pretrain.Option
 	for i := range corpus {
 		shared.Corpus[i].Queries = withoutSQL(corpus[i].Queries)
 	}
-	return folds, onQueue(c.Context, c, func(q *queue.Queue) error {
+	return folds, onQueue(c.Context, c, "workers", func(q *queue.Queue) error {
 		return foldTask.Map(c.Context, q, shared, nn.Range(len(corpus)), func(i int, fold pretrain.Fold) error {
 			folds[i], done = fold, done+1
 			o.Progress(done, len(corpus))

@@ -31,13 +31,14 @@ func queueFlag() cli.Flag {
 	return &cli.StringFlag{Name: "queue", Usage: "have workers do the work, through the database with this connection `STRING`"}
 }
 
-// onQueue runs work with --queue open.
-func onQueue(ctx context.Context, c *cli.Context, work func(*queue.Queue) error) error {
+// onQueue says what it waits for, and runs work with --queue open.
+func onQueue(ctx context.Context, c *cli.Context, awaited string, work func(*queue.Queue) error) error {
 	q, err := queue.Open(ctx, c.String("queue"), c.App.Version)
 	if err != nil {
 		return err
 	}
 	defer q.Close()
+	note("Waiting for %s. Press Ctrl-C to stop.", awaited)
 	return work(q)
 }
 
@@ -58,8 +59,7 @@ func work(c *cli.Context) error {
 		}
 		handlers = append(handlers, statementHandler(conn, likeness, c.StringSlice("allow-function")))
 	}
-	return onQueue(c.Context, c, func(q *queue.Queue) error {
-		note("Waiting for jobs. Press Ctrl-C to stop.")
+	return onQueue(c.Context, c, "jobs", func(q *queue.Queue) error {
 		return q.Work(c.Context, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})), handlers...)
 	})
 }

@@ -56,11 +56,12 @@ func FuzzPlainCondition(f *testing.F) {
 	f.Add(`(((a.b)::text ~~ 'x'::text) AND ((c = ANY ('y'::integer[])) OR (NOT "D") OR (e IS NOT NULL)) AND (lower(f, $1) < (g + 'z')))`)
 	words := regexp.MustCompile(`[a-z_]\w*`)
 	f.Fuzz(func(t *testing.T, text string) {
+		text = strings.ToValidUTF8(text, "")
 		for _, word := range words.FindAllString(text, -1) {
 			if scanned, err := Scan(word); err == nil && word != "text" && word != "integer" && scanned.GetTokens()[0].GetKeywordKind() != pg.KeywordKind_NO_KEYWORD {
 				t.Skip("EXPLAIN would quote", word)
 			}
 		}
-		checkSameTree(t, strings.ToValidUTF8(text, ""))
+		checkSameTree(t, text)
 	})
 }
