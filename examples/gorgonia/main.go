@@ -44,7 +44,7 @@ func fit(model estimator, w *weights, queries []workload.Query) {
 	}
 	misses := G.Must(G.Sub(model(g, w, workload.Plans(queries)), input(g, "labels", len(queries), labels)))
 	must(G.Grad(G.Must(G.Mean(G.Must(G.Abs(misses)))), w.nodes...))
-	machine, solver := G.NewTapeMachine(g, G.BindDualValues(w.nodes...)), G.NewAdamSolver(G.WithLearnRate(0.003))
+	machine, solver := G.NewTapeMachine(g, G.BindDualValues(w.nodes...)), G.NewAdamSolver(G.WithLearnRate(0.003), G.WithL2Reg(0.01))
 	for range 500 {
 		check(machine.RunAll())
 		check(solver.Step(G.NodesToValueGrads(w.nodes)))
