@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from features import features
 from safetensors import safe_open
 from torch import Tensor
-
-from features import features
 from tree import parse
 
 SHIPPED = Path(__file__).parent / "../../checkpoints/pretrained/dace.safetensors"

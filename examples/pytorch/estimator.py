@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-
 from dace import Dace  # DACE
+from torch import Tensor, nn
 
 Explains = list[dict[str, Any]]
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
-
 from dace import Dace
 from estimator import median_qerror, read
+from safetensors.numpy import load_file
 
 ROOT = Path(__file__).resolve().parents[2]
 PUBLISHED = sorted((ROOT.parent / "shared/bench").glob("**/*.jsonl.gz"))
