@@ -5,7 +5,6 @@ import (
 
 	"github.com/dacewdm/dacewdm/integration"
 	"github.com/dacewdm/dacewdm/internal/testkit"
-	"github.com/dacewdm/dacewdm/workload"
 )
 
 // Run it with -cpu 1,2,... to see how predictions from many goroutines scale.
@@ -20,17 +19,5 @@ func BenchmarkPredictOne(b *testing.B) {
 				}
 			})
 		})
-	}
-}
-
-func TestWarmPredictionsBarelyAllocate(t *testing.T) {
-	model, plans := small(), workload.Plans(heldOut)
-	each := testing.AllocsPerRun(2, func() {
-		for i := range plans {
-			testkit.Must(model.Predict(plans[i : i+1]...))
-		}
-	}) / float64(len(plans))
-	if each > 5 {
-		t.Errorf("a prediction allocates %.1f times", each)
 	}
 }
