@@ -13,6 +13,7 @@ type textReader struct {
 	explain Explain
 	open    []openNode // from the root to the last node
 	subplan string     // the heading of the node to come
+	margin  string     // what a client put before each line
 	nodes   int
 }
 
@@ -24,7 +25,10 @@ type openNode struct {
 func decodeText(text string) (*Explain, error) {
 	var r textReader
 	for text != "" {
-		line, rest, err := nextLine(text)
+		line, rest, err := r.nextLine(text)
+		if r.explain.Root == nil {
+			r.margin = marginOf(rest)
+		}
 		if err == nil {
 			err = r.read(line)
 		}
@@ -64,8 +68,14 @@ func cutEstimates(line string) (label, numbers string, found bool) {
 	return line, "", false
 }
 
+// marginOf takes the text after the root's line, to which the server gives two spaces of its own.
+func marginOf(text string) string {
+	text = strings.TrimLeft(text, "\r\n")
+	return strings.TrimSuffix(text[:len(text)-len(strings.TrimLeft(text, " \t"))], "  ")
+}
+
 // nextLine joins what belongs together: a literal may hold line breaks, and a terminal may have broken a long line.
-func nextLine(text string) (line, rest string, err error) {
+func (r *textReader) nextLine(text string) (line, rest string, err error) {
 	line, rest, _ = strings.Cut(text, "\n")
 	key, _, _ := strings.Cut(strings.TrimSpace(line), ": ")
 	isNode, _ := StartsText(line)
@@ -76,8 +86,8 @@ func nextLine(text string) (line, rest string, err error) {
 	var brackets nesting
 	hasNumbers := !isNode
 	for piece := line; ; piece, rest, _ = strings.Cut(rest, "\n") {
-		if brackets.quote == 0 || !strings.Contains(piece, "\r") {
-			piece = strings.TrimSuffix(piece, "\r")
+		if piece = strings.TrimSuffix(piece, "\r"); brackets.quote != 0 {
+			piece = strings.TrimPrefix(piece, r.margin)
 		}
 		joined.WriteString(piece)
 		brackets.pass(piece)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,13 @@ var unusual = []string{
 	`SELECT * FROM line a, line b, line c, line d, line e, line f, line g WHERE false OR a.n > (SELECT min(n) FROM line)`,
 }
 
+func literals(p *plan.Plan) (values []string) {
+	for _, predicate := range workload.Analyze(p).Predicates {
+		values = append(values, predicate.Test.Values...)
+	}
+	return values
+}
+
 func TestEveryFormOfAPlanPredictsTheSame(t *testing.T) {
 	parallel := []string{"jit=off", "parallel_setup_cost=1", "parallel_tuple_cost=0.001", "min_parallel_table_scan_size=0", "autovacuum=off"}
 	testkit.EachVersion(t, parallel, func(t *testing.T, server *sandbox.Server) {
@@ -63,15 +71,21 @@ func TestEveryFormOfAPlanPredictsTheSame(t *testing.T) {
 		executed := psql(t, server, explainEach("ANALYZE, FORMAT JSON", queries[:60]), "-At")
 		dace := testkit.Must(integration.Load("dace", integration.LoadOptions{})).Encoder()
 		model := testkit.Must(integration.Train(t.Context(), executed, integration.Options{Base: mscn.Base{}, Encoder: dace}))
-		want := testkit.Must(model.Predict(workload.Plans(psql(t, server, explainEach("FORMAT JSON", queries), "-At"))...))
+		clean := workload.Plans(psql(t, server, explainEach("FORMAT JSON", queries), "-At"))
+		want := testkit.Must(model.Predict(clean...))
 		compare := func(options string, from int, client ...string) {
-			got := testkit.Must(model.Predict(workload.Plans(psql(t, server, explainEach(options, queries[from:]), client...))...))
+			plans := workload.Plans(psql(t, server, explainEach(options, queries[from:]), client...))
+			got := testkit.Must(model.Predict(plans...))
 			if len(got) != len(queries)-from {
 				t.Fatalf("%s, psql %v: %d plans of %d queries", options, client, len(got), len(queries)-from)
 			}
 			for i, millis := range got {
 				if math.Abs(millis/want[from+i]-1) > 1e-6 {
 					t.Errorf("%s, psql %v: %g ms in place of %g for %s", options, client, millis, want[from+i], queries[from+i])
+				}
+				// Whether the model reads the literals depends on the timings that it trained on.
+				if got, want := literals(plans[i]), literals(clean[from+i]); !slices.Equal(got, want) {
+					t.Errorf("%s, psql %v: the literals %q in place of %q", options, client, got, want)
 				}
 			}
 		}

@@ -45,6 +45,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"packed.jsonl.gz":   clean,
 		"packed.jsonl.zst":  clean,
 		"crlf":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"cr":                strings.ReplaceAll(record(1)+textPlan(2), "\n", "\r"),
 		"bom":               "\ufeff" + clean,
 		"utf16":             testkit.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"blank lines":       "\n" + record(1) + " \n\n" + strings.TrimSpace(record(2)),

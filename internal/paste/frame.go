@@ -20,6 +20,7 @@ type frame struct {
 	width      int  // of the rule above the table's first row, until that comes
 	borderless int  // the width of a table with no border, where psql has no room to mark a wrapped row's next line
 	full       bool // the last line was that wide
+	spaced     bool // the last line was a row of unaligned, expanded output, which has a blank line after each
 
 	wrapped strings.Builder // the start of a row that goes on in the next line
 	mark    string          // that said so
@@ -39,8 +40,11 @@ var (
 
 // strip returns the rows that the line completes. It reuses their memory.
 func (f *frame) strip(line string, number int) []row {
+	if f.rows = f.rows[:0]; f.spaced && line == "" {
+		return f.rows
+	}
+	f.spaced = strings.HasPrefix(line, header+"|")
 	text := cutBars(strings.ReplaceAll(line, "\u00a0", " "))
-	f.rows = f.rows[:0]
 	if f.mark != "" && !f.full {
 		var marked bool
 		if text, marked = strings.CutPrefix(text, f.mark); !marked { // it was a full stop

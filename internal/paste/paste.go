@@ -35,15 +35,7 @@ var colour = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
 func EachLine(text io.Reader, visit func(line []byte, number int) error) error {
 	lines, number := bufio.NewScanner(text), 1
 	lines.Buffer(make([]byte, 1<<16), plan.MaxBytes)
-	searched := 0 // ScanLines alone would search a long line from its start after each read
-	lines.Split(func(data []byte, atEnd bool) (int, []byte, error) {
-		if !atEnd && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEnd)
-	})
+	lines.Split(new(lineBreaks).split)
 	for ; lines.Scan(); number++ {
 		line := lines.Bytes()
 		if bytes.IndexByte(line, '\x1b') >= 0 {
@@ -63,6 +55,25 @@ func EachLine(text io.Reader, visit func(line []byte, number int) error) error {
 	default:
 		return nil
 	}
+}
+
+// lineBreaks are LF or CRLF. Only in a text that has neither, a lone CR is one: elsewhere it may be part of a literal.
+type lineBreaks struct {
+	searched int // ScanLines alone would search a long line from its start after each read
+	hasLF    bool
+}
+
+func (b *lineBreaks) split(data []byte, atEnd bool) (int, []byte, error) {
+	found := bytes.IndexByte(data[b.searched:], '\n') >= 0
+	if b.hasLF = b.hasLF || found; !found && !atEnd {
+		b.searched = len(data)
+		return 0, nil, nil
+	}
+	if b.searched = 0; !b.hasLF && len(data) > 0 {
+		b.hasLF = true
+		copy(data, bytes.ReplaceAll(data, []byte("\r"), []byte("\n")))
+	}
+	return bufio.ScanLines(data, atEnd)
 }
 
 // Split calls visit for each document in text. Where there is none, its error says what the text is instead.
