@@ -29,42 +29,45 @@ const (
 //go:embed example/*.jsonl.zst
 var example embed.FS
 
-// Workload returns the executed queries of a file, or else of the data set of that name.
-func Workload(pathOrName string) (queries []workload.Query, err error) {
-	data, missing := example.ReadFile("example/" + pathOrName + ".jsonl.zst")
-	if missing == nil && !isFile(pathOrName) {
+// Has reports whether name is that of a data set.
+func Has(name string) bool {
+	_, published := imdbSets[name]
+	return published || name == ExampleTrain || name == ExampleTest || name == IMDBBitmaps
+}
+
+// Workload returns the executed queries of the data set of that name, or else of a file or folder.
+func Workload(nameOrPath string) (queries []workload.Query, err error) {
+	if data, missing := example.ReadFile("example/" + nameOrPath + ".jsonl.zst"); missing == nil {
 		err = workload.Scan(bytes.NewReader(data), func(q workload.Query) error {
 			queries = append(queries, q)
 			return nil
 		})
 		return queries, err
 	}
-	if _, published := imdbSets[pathOrName]; published && !isFile(pathOrName) {
-		if pathOrName, err = fetched(pathOrName, pathOrName); err != nil {
+	if _, published := imdbSets[nameOrPath]; published {
+		if nameOrPath, err = fetched(nameOrPath, nameOrPath); err != nil {
 			return nil, err
 		}
 	}
-	return workload.ReadExecuted(pathOrName)
+	return workload.ReadExecuted(nameOrPath)
 }
 
-// Catalog returns the catalog in a file, or else [IMDBBitmaps] by its name.
-func Catalog(pathOrName string) (_ *catalog.Catalog, err error) {
-	if pathOrName == IMDBBitmaps && !isFile(pathOrName) {
-		if pathOrName, err = fetched(IMDBBitmaps, JobLight); err != nil {
+// Catalog returns [IMDBBitmaps] by its name, or else the catalog in a file.
+func Catalog(nameOrPath string) (_ *catalog.Catalog, err error) {
+	if nameOrPath == IMDBBitmaps {
+		if nameOrPath, err = fetched(IMDBBitmaps, JobLight); err != nil {
 			return nil, err
 		}
 	}
-	return catalog.Read(pathOrName)
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
+	return catalog.Read(nameOrPath)
 }
 
 func fetched(name, set string) (string, error) {
 	path, err := cachePath(name + ".zst")
-	if err == nil && !isFile(path) {
+	if err != nil {
+		return "", err
+	}
+	if _, err = os.Stat(path); os.IsNotExist(err) {
 		err = fmt.Errorf("%s has not been fetched: run dacewdm fetch %s", name, set)
 	}
 	return path, err

@@ -43,6 +43,11 @@ func curve(c *cli.Context) error {
 	if len(encoders) == 0 {
 		encoders = []string{""}
 	}
+	for _, given := range encoders {
+		if err := refuseAmbiguity(c, given); err != nil {
+			return err
+		}
+	}
 	s, err := loadStudy(c, encoders...)
 	if err != nil {
 		return err

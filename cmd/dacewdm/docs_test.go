@@ -72,7 +72,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				target = path
 			}
 			headings := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(all[target]), ""), " ", "-")
-			if !isFile(target) || link[2] != "" && !strings.Contains(headings, "#-"+link[2]+"\n") {
+			if !exists(target) || link[2] != "" && !strings.Contains(headings, "#-"+link[2]+"\n") {
 				t.Errorf("%s: %s", path, link[0])
 			}
 		}

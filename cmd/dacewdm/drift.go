@@ -22,7 +22,7 @@ func driftCommand() *cli.Command {
 		Usage: "compare new queries with those that a model was trained on",
 		Description: "It compares their plans and, where they were executed, the model's errors. It exits with 3 on drift.\n\n" + examples(
 			"dacewdm drift --model shop.safetensors --workload today.jsonl"),
-		Flags:  append(predictorFlags(), &cli.StringFlag{Name: "workload", Usage: "new queries, executed or not: a `FILE`, or a data set's name"}),
+		Flags:  append(predictorFlags(), workloadFlag("new queries, executed or not", "")),
 		Action: interruptible(drift),
 	}
 }
@@ -32,12 +32,11 @@ func drift(c *cli.Context) error {
 		return err
 	}
 	var queries []workload.Query
-	name := c.String("workload")
-	_, err := os.Stat(name)
-	if err == nil || name == standardInput {
-		queries, err = readAll([]string{name})
-	} else {
+	var err error
+	if name := c.String("workload"); isBuiltIn(name) {
 		queries, err = loadWorkload(name, datasets.ExampleTest)
+	} else { // these need not have been executed
+		queries, err = readAll([]string{name})
 	}
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ func evalCommand() *cli.Command {
 		Description: "Queries that timed out are counted apart, with how many were predicted to finish in time.\n\n" + examples(
 			"dacewdm eval --model model.safetensors --workload example",
 			"dacewdm eval --workload job-light --format json"),
-		Flags:  append(predictorFlags(), &cli.StringFlag{Name: "workload", Usage: "executed queries: a `FILE`, or a data set's name"}),
+		Flags:  append(predictorFlags(), workloadFlag("executed queries", "")),
 		Action: eval,
 	}
 }

@@ -52,18 +52,22 @@ func dsnFlag() cli.Flag {
 	return &cli.StringFlag{Name: "dsn", Usage: "connection `STRING` of the database", DefaultText: "the PG* variables"}
 }
 
+func workloadFlag(holds, value string) cli.Flag {
+	return &cli.StringFlag{Name: "workload", Value: value, Usage: holds + ": a `FILE`, or a data set's name", Action: refuseAmbiguity}
+}
+
 const encoderUsage = "dace, dace-paper, an encoder's `FILE`, or vectors as [NAME=]FILE.npy"
 
 func encoderFlag() cli.Flag {
-	return &cli.StringFlag{Name: "encoder", Usage: "the encoder: " + encoderUsage, DefaultText: checkpoints.DACE}
+	return &cli.StringFlag{Name: "encoder", Usage: "the encoder: " + encoderUsage, DefaultText: checkpoints.DACE, Action: refuseAmbiguity}
 }
 
 func catalogFlag() cli.Flag {
-	return &cli.StringFlag{Name: "catalog", Usage: "the database's samples, in a `FILE` from dacewdm catalog"}
+	return &cli.StringFlag{Name: "catalog", Usage: "the database's samples, in a `FILE` from dacewdm catalog", Action: refuseAmbiguity}
 }
 
 func modelFlag() cli.Flag {
-	return &cli.StringFlag{Name: "model", Usage: "a `FILE` from dacewdm train", DefaultText: "the encoder alone"}
+	return &cli.StringFlag{Name: "model", Usage: "a `FILE` from dacewdm train", DefaultText: "the encoder alone", Action: refuseAmbiguity}
 }
 
 func predictorFlags() []cli.Flag {

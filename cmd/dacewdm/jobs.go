@@ -107,7 +107,7 @@ func curveHandler(threads int) queue.Handler {
 func (s study) pack(bases string, encoders []string) (p packedStudy, err error) {
 	p = packedStudy{withoutSQL(s.train), withoutSQL(s.test), s.options.Head, s.options.Paper, bases, nil, encoders, make([][]byte, len(encoders))}
 	for i, given := range encoders {
-		if _, path := cutName(given); isFile(path) {
+		if _, path := cutName(given); !isBuiltIn(path) && exists(path) {
 			if p.Files[i], err = os.ReadFile(path); err != nil {
 				return p, err
 			}

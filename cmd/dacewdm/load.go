@@ -23,16 +23,26 @@ import (
 // example names the embedded workload: its training part for training, and its test part for testing.
 const example = "example"
 
-func isExample(name string) bool { return name == example && !isFile(name) }
+func isBuiltIn(name string) bool {
+	return name == example || datasets.Has(name) || name == checkpoints.DACE || name == checkpoints.DACEPaper
+}
 
-func isFile(path string) bool {
+func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
+// refuseAmbiguity is the action of a flag that takes a built-in name or a path. A default is always the name.
+func refuseAmbiguity(_ *cli.Context, given string) error {
+	if isBuiltIn(given) && exists(given) {
+		return usagef("%s is a built-in name, and also in this folder: write ./%[1]s for that, or move it", given)
+	}
+	return nil
+}
+
 // loadWorkload takes the name "example" to mean that part of it.
 func loadWorkload(name, examplePart string) (queries []workload.Query, err error) {
-	if isExample(name) {
+	if name == example {
 		name = examplePart
 	}
 	if name != standardInput {
@@ -82,7 +92,7 @@ const unnamed = "vectors"
 
 // cutName parts [NAME=]FILE.
 func cutName(given string) (name, path string) {
-	if isFile(given) || !strings.Contains(given, "=") {
+	if exists(given) || !strings.Contains(given, "=") {
 		return "", given
 	}
 	name, path, _ = strings.Cut(given, "=")

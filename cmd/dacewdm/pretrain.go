@@ -123,7 +123,7 @@ func finetuneCommand() *cli.Command {
 			"dacewdm finetune --workload shop.jsonl --out shop-encoder.safetensors",
 			"dacewdm predict --encoder shop-encoder.safetensors plan.json"),
 		Flags: append(encoderTrainingFlags(), encoderFlag(),
-			&cli.StringFlag{Name: "workload", Usage: "executed queries: a `FILE`, or a data set's name"}),
+			workloadFlag("executed queries", "")),
 		Action: interruptible(finetune),
 	}
 }

@@ -48,8 +48,8 @@ func trainCommand() *cli.Command {
 // modelFlags are those that train and curve share.
 func modelFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "workload", Value: example, Usage: "executed queries: a `FILE`, or a data set's name"},
-		&cli.StringFlag{Name: "test", Usage: "score on the queries of this `FILE` or data set", DefaultText: "some that are held out"},
+		workloadFlag("executed queries", example),
+		&cli.StringFlag{Name: "test", Usage: "score on the queries of this `FILE` or data set", DefaultText: "some that are held out", Action: refuseAmbiguity},
 		catalogFlag(),
 		choiceFlag("head", "the `HEAD`, by default fitted with an encoder and else direct", "", string(integration.Fitted), string(integration.Direct)),
 		switchFlag("paper", "use the published encoder, head and sizes"),
@@ -90,7 +90,7 @@ func loadStudy(c *cli.Context, encoders ...string) (s study, err error) {
 	}
 	if c.IsSet("test") {
 		s.test, err = loadWorkload(c.String("test"), datasets.ExampleTest)
-	} else if isExample(c.String("workload")) && !slices.ContainsFunc(encoders, isVectors) {
+	} else if c.String("workload") == example && !slices.ContainsFunc(encoders, isVectors) {
 		s.test, err = datasets.Workload(datasets.ExampleTest)
 	}
 	if err != nil {
