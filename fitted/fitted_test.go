@@ -96,3 +96,40 @@ func TestTargets(t *testing.T) {
 		t.Errorf("a timeout's target is %+v", bound)
 	}
 }
+
+func TestAgreeGivesAJoinOneCorrection(t *testing.T) {
+	scan := func(alias string, role plan.Role, parent, at int, rows float64) plan.Node {
+		return plan.Node{Kind: plan.SeqScan, Alias: alias, Role: role, Parent: parent, End: at + 1, Rows: rows}
+	}
+	threeWay := func(top plan.Kind, first, second, third string, thirdRows float64) *plan.Plan {
+		return &plan.Plan{Nodes: []plan.Node{
+			{Kind: top, JoinType: "Inner", Parent: -1, End: 5, Rows: 1000},
+			{Kind: plan.HashJoin, JoinType: "Inner", End: 4, Rows: 100},
+			scan(first, plan.Outer, 1, 2, 100), scan(second, plan.Inner, 1, 3, 100), scan(third, plan.Inner, 0, 4, thirdRows),
+		}}
+	}
+	var candidates []fitted.Candidate
+	for _, c := range []struct {
+		plan       *plan.Plan
+		top, lower float32
+	}{
+		{threeWay(plan.HashJoin, "a", "b", "c", 100), 0.3, 0.6},
+		{threeWay(plan.NestedLoop, "b", "a", "c", 10), -0.2, 0.2},
+		{threeWay(plan.HashJoin, "a", "c", "b", 100), 0.1, -0.4},
+	} {
+		outputs := make([]float32, 5*fitted.Outputs)
+		outputs[fitted.RowCorrection], outputs[fitted.Outputs+fitted.RowCorrection] = c.top, c.lower
+		candidates = append(candidates, fitted.Candidate{Plan: c.plan, Formula: fitted.New(c.plan), Outputs: outputs})
+	}
+	fitted.Agree(candidates)
+	var s fitted.Solution
+	for k, lower := range []float64{0.4, 0.4, -0.4} {
+		s.Solve(candidates[k].Formula, candidates[k].Outputs)
+		if !near(s.Node(0).Rows, 1000*math.Exp(0.2)) || !near(s.Node(1).Rows, 100*math.Exp(lower)) {
+			t.Errorf("plan %d: the joins have %g and %g rows", k, s.Node(0).Rows, s.Node(1).Rows)
+		}
+	}
+	if s.Solve(candidates[1].Formula, candidates[1].Outputs); !near(s.Node(4).Rows*s.Node(4).Runs, s.Node(0).Rows) {
+		t.Errorf("the look-ups find %+v, for %g rows", s.Node(4), s.Node(0).Rows)
+	}
+}

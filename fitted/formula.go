@@ -101,6 +101,9 @@ func (f *Formula) Anchor(p *plan.Plan, i int, correction float64) {
 	}
 }
 
+// Clone returns a copy that shares no memory.
+func (f *Formula) Clone() *Formula { return &Formula{slices.Clone(f.nodes)} }
+
 // Len returns the number of nodes.
 func (f *Formula) Len() int { return len(f.nodes) }
 

@@ -40,11 +40,16 @@ func (m *estimator) estimate(r *runner, examples []*example, visit func(estimate
 	}
 	r.Run()
 	for i, e := range examples {
-		unscaled := r.logMillis(i)
-		logMillis := unscaled + m.logScale
-		if m.planner.Share > 0 && !standings[i].seen {
-			logMillis += m.planner.Share * (m.planner.Line.LogMillis(e.plan) - logMillis)
-		}
-		visit(estimate{standings[i], e.plan, i, logMillis, unscaled})
+		found := estimate{standing: standings[i], plan: e.plan, at: i}
+		m.scale(&found, r.logMillis(i))
+		visit(found)
+	}
+}
+
+// scale sets the estimate's latency from the head's.
+func (m *estimator) scale(e *estimate, unscaled float32) {
+	e.unscaled, e.logMillis = unscaled, unscaled+m.logScale
+	if m.planner.Share > 0 && !e.seen {
+		e.logMillis += m.planner.Share * (m.planner.Line.LogMillis(e.plan) - e.logMillis)
 	}
 }

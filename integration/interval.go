@@ -39,9 +39,13 @@ func (m *Model) Intervals(level float64, plans ...*plan.Plan) ([]Prediction, err
 	}
 	predictions, reach := make([]Prediction, len(plans)), m.reference.reach(level)
 	return predictions, m.each(plans, func(i int, r *runner, e estimate) {
-		margin := reach * m.config.Spread.of(r.doubtsAbout(e))
-		predictions[i] = Prediction{encoder.Millis(e.logMillis), encoder.Millis(e.logMillis - margin), encoder.Millis(e.logMillis + margin), e.familiar}
+		predictions[i] = e.within(reach * m.config.Spread.of(r.doubtsAbout(e)))
 	})
+}
+
+// within takes a margin in the logarithm.
+func (e estimate) within(margin float32) Prediction {
+	return Prediction{encoder.Millis(e.logMillis), encoder.Millis(e.logMillis - margin), encoder.Millis(e.logMillis + margin), e.familiar}
 }
 
 // doubts are the signs that a prediction may be far off.

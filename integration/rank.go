@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dacewdm/dacewdm/fitted"
 	"github.com/dacewdm/dacewdm/plan"
 )
 
@@ -14,28 +15,49 @@ type Ranked struct {
 	Prediction
 }
 
-// Rank orders the plans of one query, with the one to run first and the others by their latency.
+// Rank orders the plans of one query, with the one to run first and the others by their latency. With the fitted head,
+// a join of the same tables gets the same rows in all of them, so the latencies may differ from those of [Model.Intervals].
 //
 // The first that it is given must be the planner's choice. That keeps its place unless another is faster by more
 // than the model's errors explain. Plans of one query err together, so that takes far less than intervals that do not overlap.
 func (m *Model) Rank(level float64, plans ...*plan.Plan) ([]Ranked, error) {
-	predictions, err := m.Intervals(level, plans...)
-	if err != nil || len(plans) == 0 {
+	if err := CheckLevel(level); err != nil || len(plans) == 0 {
 		return nil, err
 	}
-	ranked := make([]Ranked, len(plans))
-	for i, prediction := range predictions {
-		ranked[i] = Ranked{i, prediction}
+	estimates, spreads, err := m.agreed(plans)
+	if err != nil {
+		return nil, err
 	}
-	// A rival counts as slower than predicted, by a share of how far its interval reaches.
-	const caution = 0.2
-	cautious := func(r Ranked) float64 {
-		if r.Index == 0 {
-			return r.Millis
-		}
-		return r.Millis * math.Pow(r.High/r.Millis, caution)
+	ranked, reach := make([]Ranked, len(plans)), m.reference.reach(level)
+	for i, e := range estimates {
+		ranked[i] = Ranked{i, e.within(reach * spreads[i])}
 	}
-	slices.SortStableFunc(ranked, func(a, b Ranked) int { return cmp.Compare(cautious(a), cautious(b)) })
-	slices.SortStableFunc(ranked[1:], func(a, b Ranked) int { return cmp.Compare(a.Millis, b.Millis) })
+	const caution = 0.07 // the share of the first plan's interval, in the logarithm, by which a rival must beat it
+	sorted, toBeat := ranked[1:], ranked[0].Millis*math.Pow(ranked[0].Low/ranked[0].Millis, caution)
+	if slices.ContainsFunc(sorted, func(r Ranked) bool { return r.Millis < toBeat }) {
+		sorted = ranked
+	}
+	slices.SortStableFunc(sorted, func(a, b Ranked) int { return cmp.Compare(a.Millis, b.Millis) })
 	return ranked, nil
+}
+
+// agreed returns each plan's estimate and its spread, once the plans agree on their rows.
+func (m *Model) agreed(plans []*plan.Plan) (estimates []estimate, spreads []float32, err error) {
+	estimates, spreads = make([]estimate, len(plans)), make([]float32, len(plans))
+	candidates := make([]fitted.Candidate, len(plans))
+	err = m.each(plans, func(i int, r *runner, e estimate) {
+		if estimates[i], spreads[i] = e, m.config.Spread.of(r.doubtsAbout(e)); r.head == Fitted {
+			outputs := r.outputsOf(e.at)[:len(e.plan.Nodes)*fitted.Outputs]
+			candidates[i] = fitted.Candidate{Plan: e.plan, Formula: r.formulas[e.at].Clone(), Outputs: slices.Clone(outputs)}
+		}
+	})
+	if err != nil || m.config.Head != Fitted {
+		return estimates, spreads, err
+	}
+	fitted.Agree(candidates)
+	var solution fitted.Solution
+	for i, c := range candidates {
+		m.estimator.scale(&estimates[i], solution.Solve(c.Formula, c.Outputs))
+	}
+	return estimates, spreads, nil
 }
