@@ -186,7 +186,7 @@ func (e *estimator) findParts() {
 	}
 	for i, node := range slices.Backward(nodes) {
 		if node.ParallelAware && node.Relation != "" {
-			e.parts[i].processes = e.processesAt(i)
+			e.parts[i].processes = float64(e.plan.WorkersAt(i) + 1)
 		}
 		if node.Parent < 0 || !node.Role.IsInput() || nodes[node.Parent].Kind == plan.BitmapHeapScan {
 			continue
@@ -197,15 +197,6 @@ func (e *estimator) findParts() {
 			parent.processes = p.processes
 		}
 	}
-}
-
-func (e *estimator) processesAt(i int) float64 {
-	for ; i >= 0; i = e.plan.Nodes[i].Parent {
-		if e.plan.Nodes[i].Kind.IsGather() {
-			return float64(e.plan.Nodes[i].Workers + 1)
-		}
-	}
-	return 1
 }
 
 func scansRows(kind plan.Kind) bool {

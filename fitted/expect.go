@@ -69,9 +69,7 @@ func Expect(p *plan.Plan, into []Expectation) []Expectation {
 // rows among the processes, by a rule of its own, but charges every page to each of them.
 func scanShare(workers int) float64 {
 	const pages = 0.4 // their usual part of a serial scan's cost
-	w := float64(workers)
-	divisor := w + max(1-0.3*w, 0)
-	return 1 / ((w + 1) * (pages + (1-pages)/divisor))
+	return 1 / (float64(workers+1) * (pages + (1-pages)/plan.ParallelDivisor(workers)))
 }
 
 func inputs(p *plan.Plan, i int) (outer, inner int) {

@@ -39,7 +39,10 @@ var priors = [Outputs]float64{
 }
 
 // Formula is a plan's time as a function of the network's outputs.
-type Formula struct{ nodes []term }
+type Formula struct {
+	nodes    []term
+	logSetup float64 // the set-ups that each node takes
+}
 
 type term struct {
 	demand
@@ -62,7 +65,7 @@ func (f *Formula) Set(p *plan.Plan) {
 	scratch := expectations.Get().(*[]Expectation)
 	defer expectations.Put(scratch)
 	expected := Expect(p, *scratch)
-	f.nodes, *scratch = slices.Grow(f.nodes[:0], len(p.Nodes)), expected
+	f.nodes, f.logSetup, *scratch = slices.Grow(f.nodes[:0], len(p.Nodes)), 0, expected
 	for i := range p.Nodes {
 		node, e := &p.Nodes[i], &expected[i]
 		t := term{
@@ -101,8 +104,14 @@ func (f *Formula) Anchor(p *plan.Plan, i int, correction float64) {
 	}
 }
 
+// Compile makes each node's set-up take about as long as that level of JIT does.
+func (f *Formula) Compile(level plan.JIT) {
+	millis := [...]float64{plan.Interpreted: priors[Setup], plan.Compiled: 2, plan.Optimized: 30}
+	f.logSetup = math.Log(millis[level] / priors[Setup])
+}
+
 // Clone returns a copy that shares no memory.
-func (f *Formula) Clone() *Formula { return &Formula{slices.Clone(f.nodes)} }
+func (f *Formula) Clone() *Formula { return &Formula{slices.Clone(f.nodes), f.logSetup} }
 
 // Len returns the number of nodes.
 func (f *Formula) Len() int { return len(f.nodes) }

@@ -134,7 +134,7 @@ func (f *Formula) sumTimes(s []state) {
 		for _, time := range node.time {
 			node.total += time
 		}
-		node.time[Setup] = work(Setup, 0)
+		node.time[Setup] = work(Setup, f.logSetup)
 		setup += node.time[Setup]
 		if t.isInput {
 			k := f.inputCoefficient(i)

@@ -95,5 +95,8 @@ func (s *Solution) Node(i int) Node {
 			node.Terms = append(node.Terms, Term{Units[k], millis / (priors[k] * math.Exp(state.output[k])), millis})
 		}
 	}
+	if s.formula.logSetup > 0 {
+		node.Terms[0].Unit, node.Terms[0].Work = "JIT", 1
+	}
 	return node
 }

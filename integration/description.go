@@ -10,18 +10,19 @@ import (
 
 // Description says what a model is made of.
 type Description struct {
-	Base         string  `json:"base,omitempty"`
-	Encoder      string  `json:"encoder,omitempty"` // its identity
-	EncoderWidth int     `json:"encoder_width,omitempty"`
-	Head         Head    `json:"head"`
-	Paper        bool    `json:"paper,omitempty"`
-	WhiteBox     bool    `json:"white_box,omitempty"`
-	Catalog      bool    `json:"catalog,omitempty"` // it needs one to predict
-	Queries      int     `json:"queries"`
-	Updates      int     `json:"updates,omitempty"`
-	Seed         uint64  `json:"seed"`
-	LogScale     float32 `json:"log_scale"` // added to every log latency: mostly the machine's speed
-	Stages       []Stage `json:"stages"`
+	Base         string   `json:"base,omitempty"`
+	Encoder      string   `json:"encoder,omitempty"` // its identity
+	EncoderWidth int      `json:"encoder_width,omitempty"`
+	Head         Head     `json:"head"`
+	Paper        bool     `json:"paper,omitempty"`
+	WhiteBox     bool     `json:"white_box,omitempty"`
+	Catalog      bool     `json:"catalog,omitempty"` // it needs one to predict
+	Queries      int      `json:"queries"`
+	Updates      int      `json:"updates,omitempty"`
+	Seed         uint64   `json:"seed"`
+	LogScale     float32  `json:"log_scale"` // added to every log latency: mostly the machine's speed
+	JIT          JITCosts `json:"jit_costs,omitzero"`
+	Stages       []Stage  `json:"stages"`
 }
 
 // The names of the stages.
@@ -84,6 +85,7 @@ type config struct {
 	BaseConfig    json.RawMessage      `json:"base_config,omitempty"`
 	EncoderConfig json.RawMessage      `json:"encoder_config,omitempty"` // where the file holds the encoder
 	Schema        *wdm.Schema          `json:"schema,omitempty"`         // of the terms; nil where there are none
+	TableRows     tableRows            `json:"table_rows,omitempty"`
 	Terms         [bearings]vocabulary `json:"terms"`
 	Calibrated    bool                 `json:"calibrated"`
 	Knowledge     knowledge            `json:"knowledge"`

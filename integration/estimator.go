@@ -1,9 +1,6 @@
 package integration
 
-import (
-	"github.com/dacewdm/dacewdm/plan"
-	"github.com/dacewdm/dacewdm/wdm"
-)
+import "github.com/dacewdm/dacewdm/plan"
 
 // estimator is a network with what it takes to make a latency of its outputs.
 // A model has one, and so has each fold that validates it.
@@ -13,12 +10,6 @@ type estimator struct {
 	known    knowledge
 	logScale float32
 	planner  planner
-}
-
-// planner is PostgreSQL's own estimate, which tempers a model's on templates that it has not seen.
-type planner struct {
-	Line  wdm.CostLine `json:"line"`
-	Share float32      `json:"share"`
 }
 
 // estimate is what an estimator says of one query.
@@ -48,8 +39,5 @@ func (m *estimator) estimate(r *runner, examples []*example, visit func(estimate
 
 // scale sets the estimate's latency from the head's.
 func (m *estimator) scale(e *estimate, unscaled float32) {
-	e.unscaled, e.logMillis = unscaled, unscaled+m.logScale
-	if m.planner.Share > 0 && !e.seen {
-		e.logMillis += m.planner.Share * (m.planner.Line.LogMillis(e.plan) - e.logMillis)
-	}
+	e.unscaled, e.logMillis = unscaled, m.planner.temper(unscaled+m.logScale, e.plan, e.standing)
 }

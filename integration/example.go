@@ -93,6 +93,11 @@ func (p *preparer) fillPrior(e *example, q *wdm.Query, i, row int) {
 		if e.formula.Set(q.Plan); hasOutputs {
 			copy(e.prior, p.encoding.Fitted.Data[row*fitted.Outputs:])
 		}
+		level := p.model.config.JIT.levelOf(q.Plan)
+		e.formula.Compile(level)
+		for i := 0; level > plan.Interpreted && i < len(q.Plan.Nodes); i++ { // the encoder could only guess at JIT
+			e.prior[i*fitted.Outputs+fitted.Setup] = 0
+		}
 		for i := 0; q.Estimates != nil && i < len(q.Plan.Nodes); i++ {
 			if rows := q.Estimates.Nodes[i]; rows.Known { // the catalog's estimate replaces the encoder's guess
 				e.formula.Anchor(q.Plan, i, rows.Correction)

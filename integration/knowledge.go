@@ -59,6 +59,7 @@ type standing struct {
 	familiar  bool // its tables, operators and sizes
 	seen      bool // its template too
 	rehearsed bool // and the network stage trained on that template
+	outgrown  bool // it reads a table that has since grown much larger
 }
 
 // growth is how many times larger than any in training a table or a plan's cost is still familiar.
@@ -66,11 +67,13 @@ const growth = 3
 
 func (k *knowledge) standingOf(e *example) standing {
 	if what, _ := k.novelty(e.plan); what != "" {
-		return standing{}
+		return standing{outgrown: what == largerTable}
 	}
 	slot := k.Templates.slots[e.template]
-	return standing{true, slot > 0, slot > 0 && int(slot) <= k.NetworkTemplates}
+	return standing{familiar: true, seen: slot > 0, rehearsed: slot > 0 && int(slot) <= k.NetworkTemplates}
 }
+
+const largerTable = "the much larger table"
 
 // novelty says what makes a plan unfamiliar, if anything does.
 func (k *knowledge) novelty(p *plan.Plan) (what, name string) {
@@ -79,7 +82,7 @@ func (k *knowledge) novelty(p *plan.Plan) (what, name string) {
 			if most, known := k.Tables[node.Relation]; !known {
 				return "the new table", node.Relation
 			} else if most > 0 && readingCost(node) > growth*most {
-				return "the much larger table", node.Relation
+				return largerTable, node.Relation
 			}
 		}
 	}

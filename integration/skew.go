@@ -70,7 +70,7 @@ func (w *termWriter) skew(q *wdm.Query, join int) {
 		w.add(onRows, key, partners)
 		for i := range q.Predicates {
 			if q.Predicates[i].Column.Scan == column.Scan {
-				w.test(q, i, key, 0.7*partners)
+				w.test(q, i, key, 0.45*partners)
 			}
 		}
 	})

@@ -85,7 +85,7 @@ func dialWeights(params []*nn.Param) func(Gains) {
 }
 
 func (t *trainer) network() stage {
-	s := stage{name: networkStage, schedule: t.schedule(30, 0.15), work: 6, usual: 1, split: true}
+	s := stage{name: networkStage, schedule: t.schedule(60, 0.25), work: 6, usual: 1, split: true}
 	if t.config.Head == Direct {
 		s.schedule = t.schedule(50, 0.1)
 	}
@@ -130,6 +130,7 @@ func (t *trainer) train(ctx context.Context) ([]trial, error) {
 		}
 		t.config.Stages = append(t.config.Stages, verdict)
 	}
+	t.judgePlanner(folds)
 	trials, final := t.trials(folds), t.newFold(nn.Range(len(t.examples)))
 	for i, s := range stages {
 		gains := t.config.Stages[i].Gains

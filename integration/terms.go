@@ -39,6 +39,8 @@ const (
 	estimateTerm
 	supportTerm
 	sizeTerm
+	jitTerm
+	strictnessTerm
 )
 
 // literalSlots is few enough that a term does not give its literal away.
@@ -67,6 +69,7 @@ type termWriter struct {
 	config          *config
 	tables          []digest.Key // for each node, the sum of a term for each table in its sub-plan
 	operands        []wdm.Operand
+	scans           []scan
 	keys            joinKeys
 	join, predicate int
 }
@@ -83,6 +86,7 @@ func (w *termWriter) each(q *wdm.Query, visit func(*nodeTerms)) {
 	for i := range q.Predicates {
 		w.operands = append(w.operands, w.config.Schema.Operand(&q.Predicates[i]))
 	}
+	w.scans = scansOf(q, w.scans)
 	w.keys.set(q)
 	for i := range nodes {
 		w.nodeTerms = nodeTerms{w.nodeTerms[onRows][:0], w.nodeTerms[onCosts][:0]}
@@ -94,6 +98,9 @@ func (w *termWriter) each(q *wdm.Query, visit func(*nodeTerms)) {
 		w.operator(&nodes[i], q.Plan.Multiplies(i))
 		w.place(&nodes[i], i)
 		w.conditions(q, i)
+		if level := w.config.JIT.levelOf(q.Plan); level > plan.Interpreted {
+			w.add(onCosts, jitTerm.With(uint32(level)), 1)
+		}
 		if nodes[i].Kind.IsJoin() {
 			w.skew(q, i)
 		}
@@ -153,6 +160,10 @@ func (w *termWriter) test(q *wdm.Query, predicate int, context digest.Key, value
 	test := testTerm.With(uint32(column)).Of(p.Test.Operator)
 	w.add(onRows, test, value)
 	w.add(onRows, boundTerm.With(uint32(column)).With(uint32(wdm.Direction(p.Test.Operator))), 0.7*value*operand.Scaled)
+	strictness := 0.7 * value * w.strictness(q, p.Column.Scan)
+	if w.add(onRows, strictnessTerm.With(uint32(test)), strictness); context != 0 {
+		w.add(onRows, strictnessTerm.With(uint32(context)), strictness)
+	}
 	for _, literal := range operand.Digests() {
 		w.add(onRows, literalTerm.With(uint32(test)).With(literal%literalSlots), 1.4*value/float32(len(operand.Digests())))
 	}

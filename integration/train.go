@@ -62,12 +62,12 @@ func Train(ctx context.Context, executed []workload.Query, o Options) (*Model, e
 		return nil, err
 	}
 	m := &Model{base: o.Base, encoder: o.Encoder, catalog: o.Catalog}
-	if err := m.configure(queries, &o); err != nil {
+	if err := m.configure(thinned, queries, &o); err != nil {
 		return nil, err
 	}
 	m.config.Queries = len(executed)
 	if o.Encoder != nil && o.Catalog == nil && !o.Paper && len(queries) >= fewestForPlanner {
-		m.config.Planner = planner{wdm.FitCostLine(thinned), plannerShare}
+		m.config.Planner = planner{wdm.FitCostLine(thinned), usualPlannerShare}
 	}
 	untrained, err := newJoined(&m.config, o.Base, nn.NewParams(o.Seed))
 	if err != nil {
@@ -88,12 +88,6 @@ func Train(ctx context.Context, executed []workload.Query, o Options) (*Model, e
 	return m, nil
 }
 
-// With a catalog, a model's rows are too much better than the planner's to mix with them.
-const (
-	plannerShare     = 0.2
-	fewestForPlanner = 30
-)
-
 func analyze(ctx context.Context, executed []workload.Query, c *catalog.Catalog) ([]*wdm.Query, error) {
 	queries := make([]*wdm.Query, len(executed))
 	return queries, inBatches(len(queries), func(start, end int) error {
@@ -104,14 +98,14 @@ func analyze(ctx context.Context, executed []workload.Query, c *catalog.Catalog)
 	})
 }
 
-func (m *Model) configure(queries []*wdm.Query, o *Options) (err error) {
+func (m *Model) configure(executed []workload.Query, queries []*wdm.Query, o *Options) (err error) {
 	c := &m.config
 	c.Description = Description{Head: o.head(), Paper: o.Paper, WhiteBox: o.WhiteBox, Catalog: o.Catalog != nil, Seed: o.Seed}
 	if o.Encoder != nil {
 		c.Encoder, c.EncoderWidth = o.Encoder.Identity(), o.Encoder.Width()
 	}
 	if c.Head == Fitted {
-		c.learnTerms(queries)
+		c.learnTerms(executed, queries)
 	}
 	if o.Base != nil {
 		c.Base = o.Base.Name()
@@ -121,7 +115,7 @@ func (m *Model) configure(queries []*wdm.Query, o *Options) (err error) {
 }
 
 // learnTerms adds those of the queries. A column that has a scale keeps it, as weights may rest on it.
-func (c *config) learnTerms(queries []*wdm.Query) {
+func (c *config) learnTerms(executed []workload.Query, queries []*wdm.Query) {
 	scales := wdm.NewSchema(queries).Scales
 	if c.Schema != nil {
 		for column, scale := range c.Schema.Scales {
@@ -130,7 +124,7 @@ func (c *config) learnTerms(queries []*wdm.Query) {
 			}
 		}
 	}
-	c.Schema = &wdm.Schema{Scales: scales}
+	c.Schema, c.TableRows, c.JIT = &wdm.Schema{Scales: scales}, c.TableRows.with(queries), c.JIT.refit(executed)
 	for bearing, terms := range commonTerms(c, queries) {
 		c.Terms[bearing] = c.Terms[bearing].with(terms)
 	}

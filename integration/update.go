@@ -77,7 +77,7 @@ func (m *Model) newUpdater(ctx context.Context, executed []workload.Query, o Upd
 	}
 	next := &Model{config: m.config, base: m.base, encoder: m.encoder, catalog: m.catalog}
 	c := &next.config
-	if c.learnTerms(queries); c.Planner.Share > 0 && len(executed) >= fewestForPlanner {
+	if c.learnTerms(executed, queries); c.Planner.Share > 0 && len(executed) >= fewestForPlanner {
 		c.Planner.Line = wdm.FitCostLine(executed)
 	}
 	tensors := m.estimator.tensors()

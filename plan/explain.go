@@ -14,6 +14,22 @@ import (
 type Explain struct {
 	Root          *explainNode `json:"Plan"`
 	ExecutionTime *float64     `json:"Execution Time,omitempty"`
+	JIT           *explainJIT  `json:"JIT,omitempty"`
+}
+
+type explainJIT struct {
+	Options struct{ Optimization bool }
+}
+
+func (j *explainJIT) level() JIT {
+	switch {
+	case j == nil:
+		return Interpreted
+	case j.Options.Optimization:
+		return Optimized
+	default:
+		return Compiled
+	}
 }
 
 type explainNode struct {

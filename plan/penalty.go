@@ -32,6 +32,7 @@ func (p *Plan) dropPenalties() {
 		}
 		node.StartupCost = min(node.StartupCost, node.TotalCost)
 	}
+	p.Penalized = penalized[0]
 }
 
 func withoutPenalties(cost float64) float64 {

@@ -18,6 +18,8 @@ const (
 type Plan struct {
 	// Nodes is in pre-order: the root is first, and the sub-plan of node i is Nodes[i:Nodes[i].End].
 	Nodes []Node
+	// Penalized is set where the costs had penalties for disabled nodes. They are left out here, but the server decides on JIT with them.
+	Penalized bool
 }
 
 // Node is one operator with the planner's estimates.
@@ -83,6 +85,20 @@ func (p *Plan) Multiplies(i int) bool {
 	return false
 }
 
+// WorkersAt returns those of the Gather that node i runs under, if there is one.
+func (p *Plan) WorkersAt(i int) int {
+	for i >= 0 && !p.Nodes[i].Kind.IsGather() {
+		i = p.Nodes[i].Parent
+	}
+	if i < 0 {
+		return 0
+	}
+	return p.Nodes[i].Workers
+}
+
+// ParallelDivisor is what the planner divides a parallel scan's rows by: the leader helps less, the more workers it serves.
+func ParallelDivisor(workers int) float64 { return float64(workers) + max(1-0.3*float64(workers), 0) }
+
 // MinMillis is the resolution of EXPLAIN's times. A latency of 0.000 ms counts as this.
 const MinMillis = 0.001
 
@@ -91,7 +107,18 @@ type Measured struct {
 	Millis   float64  // Execution Time, or the timeout
 	TimedOut bool     // Millis is a lower bound
 	Nodes    []Actual // parallel to Plan.Nodes; nil where nodes were not measured
+	JIT      JIT
 }
+
+// JIT is how far the server compiled a query's expressions before it ran them.
+type JIT int
+
+// The levels of JIT.
+const (
+	Interpreted JIT = iota
+	Compiled
+	Optimized
+)
 
 // Actual is what one node did. Rows and Millis are averages over its loops.
 type Actual struct {

@@ -171,6 +171,9 @@ func (r *textReader) read(line string) error {
 			return ErrCut
 		}
 		r.explain.ExecutionTime = &millis
+	case key == "Options" && strings.HasPrefix(value, "Inlining "):
+		r.explain.JIT = new(explainJIT)
+		r.explain.JIT.Options.Optimization = strings.Contains(value, "Optimization true")
 	default:
 		r.open[len(r.open)-1].addDetail(key, strings.TrimSpace(value))
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -98,4 +99,20 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("measured %+v", m)
 		}
 	})
+}
+
+func TestJITSection(t *testing.T) {
+	const text = "Result  (cost=0.00..1.00 rows=1 width=4) (actual rows=1 loops=1)\n%sExecution Time: 9.000 ms"
+	const object = `{"Plan": {"Node Type": "Result", "Total Cost": 1, "Plan Rows": 1}, %s"Execution Time": 9}`
+	for output, want := range map[string]JIT{
+		fmt.Sprintf(text, ""): Interpreted, fmt.Sprintf(object, ""): Interpreted,
+		fmt.Sprintf(text, "JIT:\n  Functions: 3\n  Options: Inlining false, Optimization false, Expressions true\n"): Compiled,
+		fmt.Sprintf(text, "JIT:\n  Functions: 3\n  Options: Inlining true, Optimization true, Expressions true\n"):   Optimized,
+		fmt.Sprintf(object, `"JIT": {"Functions": 3, "Options": {"Optimization": false}}, `):                         Compiled,
+		fmt.Sprintf(object, `"JIT": {"Options": {"Optimization": true}, "Timing": {"Optimization": 0.4}}, `):         Optimized,
+	} {
+		if _, measured, err := Parse([]byte(output)); err != nil || measured.JIT != want {
+			t.Errorf("%s: got %+v, %v", output, measured, err)
+		}
+	}
 }

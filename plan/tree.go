@@ -27,7 +27,7 @@ func (e *Explain) Tree() (*Plan, *Measured, error) {
 	case *millis < 0:
 		return nil, nil, fmt.Errorf(`%w: its "Execution Time" is negative`, ErrNotAPlan)
 	default:
-		return p, &Measured{Millis: max(*millis, MinMillis), Nodes: t.actuals}, nil
+		return p, &Measured{Millis: max(*millis, MinMillis), Nodes: t.actuals, JIT: e.JIT.level()}, nil
 	}
 }
 

@@ -116,6 +116,11 @@ func TestDisabledNodesCostWhatTheyWould(t *testing.T) {
 		if enabled, disabled := plans[0].Root().TotalCost, plans[1].Root().TotalCost; math.Abs(disabled/enabled-1) > 0.01 {
 			t.Errorf("the plan costs %g, and %g with its nodes disabled", enabled, disabled)
 		}
+		var hasPenalties bool
+		testkit.Check(t, testkit.Admin(t, server.DSN("db")).QueryRow(t.Context(), "SELECT current_setting('server_version_num')::int < 180000").Scan(&hasPenalties))
+		if plans[0].Penalized || plans[1].Penalized != hasPenalties {
+			t.Errorf("penalized: %t and %t", plans[0].Penalized, plans[1].Penalized)
+		}
 	})
 }
 

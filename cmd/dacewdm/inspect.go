@@ -130,6 +130,7 @@ func (i inspection) print(table *report.Table) {
 	table.Add("trained on", fmt.Sprintf("%s, seed %d", queryCount(i.Queries), i.Seed))
 	table.Add("updates", i.Updates)
 	table.Add("scale", math.Exp(float64(i.LogScale)))
+	table.Add("JIT", i.JIT)
 	for _, stage := range i.Stages {
 		table.Add("stage "+stage.Name, stage)
 	}
