@@ -215,9 +215,19 @@ func (w *writer) flags(flags ...bool) {
 	}
 }
 
+// smallLogs has log(1 + n): most of the features are small counts.
+var smallLogs = func() (logs [256]float64) {
+	for n := range logs {
+		logs[n] = math.Log(float64(1 + n))
+	}
+	return logs
+}()
+
 func (w *writer) logs(scale float64, values []float64) {
 	for _, x := range values {
-		if x > 0 {
+		if whole := uint8(x); float64(whole) == x {
+			x = scale * smallLogs[whole]
+		} else if x > 0 {
 			x = scale * math.Log(1+min(x, 1e13))
 		}
 		*w = append(*w, float32(x))

@@ -85,9 +85,8 @@ func (m *Matrix) transposed(scratch *Matrix) *Matrix {
 	return scratch
 }
 
-// large is the size from which a parameter is worth laying out for products, or turning into fixed point.
-// Only the published sizes of the bases reach it.
-const large = 40_000
+// The sizes from which a parameter is worth laying out for products, and turning into fixed point. No encoder reaches the second.
+const packed, large = 4096, 32_000
 
 func (m *Matrix) suitsFixed() bool {
 	return m.weights != nil && len(m.Data) >= large && min(m.Rows, m.Cols) >= 64 && kernel.HasFixed()
@@ -109,7 +108,7 @@ func (m *Matrix) fixedRows() *kernel.Fixed {
 
 // panels returns a large parameter as [kernel.Pack] lays it out, and else nil.
 func (m *Matrix) panels() []float32 {
-	if m.weights == nil || len(m.Data) < large {
+	if m.weights == nil || len(m.Data) < packed {
 		return nil
 	}
 	return *m.weights.panels.at(m.weights.version, func(panels *[]float32) { *panels = kernel.Pack(*panels, m.Data, m.Rows, m.Cols) })

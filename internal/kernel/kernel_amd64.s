@@ -199,8 +199,13 @@ whole:
 	MOVQ 32(AX), R9
 
 whole6:
-	CMPQ    R9, $0x06
-	JLT     whole6Done
+	CMPQ R9, $0x06
+	JLT  whole6Done
+	JEQ  whole6Now
+	CMPQ R9, $0x0a
+	JLT  whole6Done
+
+whole6Now:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -310,8 +315,13 @@ whole6Step:
 
 whole6Done:
 whole5:
-	CMPQ    R9, $0x05
-	JLT     whole5Done
+	CMPQ R9, $0x05
+	JLT  whole5Done
+	JEQ  whole5Now
+	CMPQ R9, $0x09
+	JLT  whole5Done
+
+whole5Now:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -673,8 +683,13 @@ masked:
 	MOVQ    32(AX), R9
 
 masked6:
-	CMPQ       R9, $0x06
-	JLT        masked6Done
+	CMPQ R9, $0x06
+	JLT  masked6Done
+	JEQ  masked6Now
+	CMPQ R9, $0x0a
+	JLT  masked6Done
+
+masked6Now:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -753,8 +768,13 @@ masked6Step:
 
 masked6Done:
 masked5:
-	CMPQ       R9, $0x05
-	JLT        masked5Done
+	CMPQ R9, $0x05
+	JLT  masked5Done
+	JEQ  masked5Now
+	CMPQ R9, $0x09
+	JLT  masked5Done
+
+masked5Now:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -1783,8 +1803,13 @@ whole:
 	MOVQ 32(AX), R9
 
 whole6:
-	CMPQ    R9, $0x06
-	JLT     whole6Done
+	CMPQ R9, $0x06
+	JLT  whole6Done
+	JEQ  whole6Now
+	CMPQ R9, $0x0a
+	JLT  whole6Done
+
+whole6Now:
 	VPXORD  Z0, Z0, Z0
 	VPXORD  Z1, Z1, Z1
 	VPXORD  Z2, Z2, Z2
@@ -1956,8 +1981,13 @@ whole6Step:
 
 whole6Done:
 whole5:
-	CMPQ    R9, $0x05
-	JLT     whole5Done
+	CMPQ R9, $0x05
+	JLT  whole5Done
+	JEQ  whole5Now
+	CMPQ R9, $0x09
+	JLT  whole5Done
+
+whole5Now:
 	VPXORD  Z0, Z0, Z0
 	VPXORD  Z1, Z1, Z1
 	VPXORD  Z2, Z2, Z2
@@ -2479,8 +2509,13 @@ masked:
 	MOVQ    32(AX), R9
 
 masked6:
-	CMPQ      R9, $0x06
-	JLT       masked6Done
+	CMPQ R9, $0x06
+	JLT  masked6Done
+	JEQ  masked6Now
+	CMPQ R9, $0x0a
+	JLT  masked6Done
+
+masked6Now:
 	VPXORD    Z0, Z0, Z0
 	VPXORD    Z1, Z1, Z1
 	VPXORD    Z2, Z2, Z2
@@ -2559,8 +2594,13 @@ masked6Step:
 
 masked6Done:
 masked5:
-	CMPQ      R9, $0x05
-	JLT       masked5Done
+	CMPQ R9, $0x05
+	JLT  masked5Done
+	JEQ  masked5Now
+	CMPQ R9, $0x09
+	JLT  masked5Done
+
+masked5Now:
 	VPXORD    Z0, Z0, Z0
 	VPXORD    Z1, Z1, Z1
 	VPXORD    Z2, Z2, Z2
@@ -3591,8 +3631,13 @@ whole:
 	MOVQ 32(AX), R9
 
 whole6:
-	CMPQ    R9, $0x06
-	JLT     whole6Done
+	CMPQ R9, $0x06
+	JLT  whole6Done
+	JEQ  whole6Now
+	CMPQ R9, $0x0a
+	JLT  whole6Done
+
+whole6Now:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -3702,8 +3747,13 @@ whole6Step:
 
 whole6Done:
 whole5:
-	CMPQ    R9, $0x05
-	JLT     whole5Done
+	CMPQ R9, $0x05
+	JLT  whole5Done
+	JEQ  whole5Now
+	CMPQ R9, $0x09
+	JLT  whole5Done
+
+whole5Now:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -4065,8 +4115,13 @@ masked:
 	MOVQ    32(AX), R9
 
 masked6:
-	CMPQ       R9, $0x06
-	JLT        masked6Done
+	CMPQ R9, $0x06
+	JLT  masked6Done
+	JEQ  masked6Now
+	CMPQ R9, $0x0a
+	JLT  masked6Done
+
+masked6Now:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -4145,8 +4200,13 @@ masked6Step:
 
 masked6Done:
 masked5:
-	CMPQ       R9, $0x05
-	JLT        masked5Done
+	CMPQ R9, $0x05
+	JLT  masked5Done
+	JEQ  masked5Now
+	CMPQ R9, $0x09
+	JLT  masked5Done
+
+masked5Now:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2

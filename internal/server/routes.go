@@ -1,18 +1,19 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"crypto/subtle"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -123,7 +124,9 @@ func (s *Server) computing(work func(body []byte, options url.Values) (any, erro
 		if r.ContentLength > s.BodyBytes {
 			return nil, tooLarge
 		}
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, s.BodyBytes))
+		body := bodies.Get().(*bytes.Buffer)
+		defer recycle(body)
+		_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, s.BodyBytes))
 		switch {
 		case errors.As(err, new(*http.MaxBytesError)):
 			return nil, tooLarge
@@ -132,12 +135,32 @@ func (s *Server) computing(work func(body []byte, options url.Values) (any, erro
 		case err != nil:
 			return nil, fmt.Errorf("cannot read the body: %w", err)
 		}
-		select {
-		case s.turns <- struct{}{}:
-		case <-time.After(s.Timeout / 2):
+		if !s.takeTurn() {
 			return nil, failf(http.StatusServiceUnavailable, "the server is too busy")
 		}
 		defer func() { <-s.turns }()
-		return work(body, r.URL.Query())
+		return work(body.Bytes(), r.URL.Query())
+	}
+}
+
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func recycle(body *bytes.Buffer) {
+	if body.Reset(); body.Cap() <= 1<<18 {
+		bodies.Put(body)
+	}
+}
+
+func (s *Server) takeTurn() bool {
+	select {
+	case s.turns <- struct{}{}: // without the cost of a timer
+		return true
+	default:
+	}
+	select {
+	case s.turns <- struct{}{}:
+		return true
+	case <-time.After(s.Timeout / 2):
+		return false
 	}
 }

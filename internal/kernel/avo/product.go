@@ -11,6 +11,8 @@ import (
 
 const (
 	tileRows = 6
+	// A tile of fewer rows waits for its sums, and takes as long.
+	busyRows = 4
 	// A single row needs this many independent sums to hide the latency of an FMA.
 	rowVectors = 8
 )
@@ -75,6 +77,12 @@ func (p product) panels(name string, mostRows, vectors int, masked bool) {
 		Label(tile)
 		CMPQ(left, U8(rows))
 		JLT(LabelRef(tile + "Done"))
+		if rows > busyRows { // leave the last tile enough rows, where two can share them
+			JEQ(LabelRef(tile + "Now"))
+			CMPQ(left, U8(min(rows+busyRows, 2*rows-1)))
+			JLT(LabelRef(tile + "Done"))
+			Label(tile + "Now")
+		}
 		p.tile(tile, rows, vectors, access{p.isa, masked})
 		SUBQ(U8(rows), left)
 		JMP(LabelRef(tile))
