@@ -53,12 +53,11 @@ func NewNetwork(form Form, p *nn.Params) *Network {
 func (n *Network) H2(g *nn.Graph, b *Batch) nn.Value {
 	attention := nn.Attention{Spans: &b.subplans, Scale: float32(1 / math.Sqrt(attentionWidth))}
 	nodes := g.Input(&b.nodes)                                                         // [nodes, features]
-	roots := nodes.First(&b.subplans)                                                  // [sub-plans, features]
-	queries := roots.Mul(g.Param(n.query).Mul(g.Param(n.key)))                         // [sub-plans, features]
+	queries := b.roots.Mul(g.Param(n.query).Mul(g.Param(n.key)))                       // [sub-plans, features]
 	seen := attention.Apply(queries, nodes, nodes)                                     // [sub-plans, features]
 	h1 := seen.Affine(g.Param(n.value).Mul(n.h1.weight(g)), n.h1.bias(g), nn.Identity) // [sub-plans, 128]
 	if n.own != nil {
-		h1 = h1.Add(roots.Mul(g.Param(n.own)))
+		h1 = h1.Add(b.roots.Mul(g.Param(n.own)))
 	}
 	return n.h2.forward(h1.ReLU().Dropout(dropout), nn.ReLU) // [sub-plans, 64]
 }
@@ -72,6 +71,7 @@ func (n *Network) Fitted(h2 nn.Value) nn.Value { return n.fitted.forward(h2, nn.
 // Batch is the network's input.
 type Batch struct {
 	nodes    nn.Matrix
+	roots    nn.Sparse // each sub-plan's first node again: most features are zero
 	subplans []nn.Span
 }
 
@@ -81,6 +81,7 @@ func (n *Network) NewBatch() *Batch { return &Batch{nodes: nn.Matrix{Cols: n.for
 // Reset empties the batch.
 func (b *Batch) Reset() {
 	b.nodes.Resize(0)
+	b.roots.Reset()
 	b.subplans = b.subplans[:0]
 }
 
@@ -89,6 +90,7 @@ func (b *Batch) Add(in *Input, scope plan.Scope) {
 	first := b.nodes.Rows
 	b.nodes.Append(in.features.Data...)
 	for i := range in.plan.In(scope) {
+		b.roots.AddDense(in.features.Row(i))
 		b.subplans = append(b.subplans, nn.Span{Start: first + i, End: first + in.plan.Nodes[i].End})
 	}
 }

@@ -25,6 +25,16 @@ func (s *Sparse) AddRow(entries ...Entry) {
 	s.ends = append(s.ends, len(s.entries))
 }
 
+// AddDense adds a row, given with its zeros.
+func (s *Sparse) AddDense(row []float32) {
+	for col, value := range row {
+		if value != 0 {
+			s.entries = append(s.entries, Entry{Col: int32(col), Value: value})
+		}
+	}
+	s.AddRow()
+}
+
 // Append adds the rows of other.
 func (s *Sparse) Append(other *Sparse) {
 	for _, end := range other.ends {
@@ -68,6 +78,13 @@ func (s *Sparse) transposeOf(x *Sparse, cols int) {
 // Lookup applies the layer to sparse rows.
 func (l Linear) Lookup(g *Graph, x *Sparse) Value {
 	return g.Apply(lookup{x}, l.Weight.Cols, g.Param(l.Weight), g.Param(l.Bias))
+}
+
+// Mul returns the matrix product of s and weight.
+func (s *Sparse) Mul(weight Value) Value {
+	noBias := Matrix{Cols: weight.Cols()}
+	noBias.Zero(1)
+	return weight.graph.Apply(lookup{s}, weight.Cols(), weight, weight.graph.Input(&noBias))
 }
 
 type lookup struct{ x *Sparse }

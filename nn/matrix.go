@@ -85,7 +85,7 @@ func (m *Matrix) transposed(scratch *Matrix) *Matrix {
 	return scratch
 }
 
-// The sizes from which a parameter is worth laying out for products, and turning into fixed point. No encoder reaches the second.
+// The sizes from which a parameter is worth laying out for products, and turning into fixed point. DACE's stay under the second.
 const packed, large = 4096, 32_000
 
 func (m *Matrix) suitsFixed() bool {

@@ -78,7 +78,7 @@ func (s *Server) predict(queries []workload.Query, options url.Values) ([]predic
 	if options.Has("level") {
 		level, _ = strconv.ParseFloat(options.Get("level"), 64) // what is no number is no level either
 	}
-	predictions, err := s.model.Load().Intervals(level, workload.Plans(queries)...)
+	predictions, err := s.gatherer.predict(question{s.model.Load(), level}, workload.Plans(queries))
 	answers := make([]prediction, len(predictions))
 	for i, p := range predictions {
 		if answers[i] = (prediction{queries[i].ID, p}); !p.Familiar {

@@ -39,10 +39,11 @@ type Options struct {
 // Server is safe for concurrent use.
 type Server struct {
 	Options
-	model   atomic.Pointer[integration.Model]
-	loaded  []fileState
-	turns   chan struct{} // one for each request that may compute, which bounds the memory
-	metrics *metrics
+	model    atomic.Pointer[integration.Model]
+	loaded   []fileState
+	turns    chan struct{} // one for each request that may compute, which bounds the memory
+	gatherer gatherer
+	metrics  *metrics
 }
 
 // New loads the model.

@@ -174,3 +174,26 @@ func TestReload(t *testing.T) {
 	testkit.Check(t, testkit.Must(encoder.Load(checkpoints.DACEPaper)).Save(r.model))
 	r.await("POST /v1/predict", explain, predicted(checkpoints.DACEPaper))
 }
+
+func TestConcurrentRequestsGetTheirOwnAnswers(t *testing.T) {
+	r := start(t, server.Options{})
+	ask := func(i int) string {
+		return r.ask(fmt.Sprint("POST /v1/predict?level=0.", 8+i/10%2), strings.Replace(explain, "8000", fmt.Sprint(100*i), 1))
+	}
+	var alone []string
+	for i := range 40 {
+		alone = append(alone, ask(i))
+		r.expect(alone[i], "^200")
+	}
+	var clients sync.WaitGroup
+	for i, want := range alone {
+		clients.Go(func() {
+			for range 10 {
+				if got := ask(i); got != want {
+					t.Errorf("got %s, and alone %s", got, want)
+				}
+			}
+		})
+	}
+	clients.Wait()
+}
