@@ -52,9 +52,9 @@ func NewNetwork(form Form, p *nn.Params) *Network {
 // one another, once, and not with each node: the same function for a third of the work.
 func (n *Network) H2(g *nn.Graph, b *Batch) nn.Value {
 	attention := nn.Attention{Spans: &b.subplans, Scale: float32(1 / math.Sqrt(attentionWidth))}
-	nodes := g.Input(&b.nodes)                                                         // [nodes, features]
+	keys, values := g.Input(&b.nodes), g.Input(&b.nodes)                               // [nodes, features]
 	queries := b.roots.Mul(g.Param(n.query).Mul(g.Param(n.key)))                       // [sub-plans, features]
-	seen := attention.Apply(queries, nodes, nodes)                                     // [sub-plans, features]
+	seen := attention.Apply(queries, keys, values)                                     // [sub-plans, features]
 	h1 := seen.Affine(g.Param(n.value).Mul(n.h1.weight(g)), n.h1.bias(g), nn.Identity) // [sub-plans, 128]
 	if n.own != nil {
 		h1 = h1.Add(b.roots.Mul(g.Param(n.own)))

@@ -77,22 +77,25 @@ func (s *Sparse) transposeOf(x *Sparse, cols int) {
 
 // Lookup applies the layer to sparse rows.
 func (l Linear) Lookup(g *Graph, x *Sparse) Value {
-	return g.Apply(lookup{x}, l.Weight.Cols, g.Param(l.Weight), g.Param(l.Bias))
+	return g.Apply(lookup{x: x}, l.Weight.Cols, g.Param(l.Weight), g.Param(l.Bias))
 }
 
 // Mul returns the matrix product of s and weight.
 func (s *Sparse) Mul(weight Value) Value {
-	noBias := Matrix{Cols: weight.Cols()}
-	noBias.Zero(1)
-	return weight.graph.Apply(lookup{s}, weight.Cols(), weight, weight.graph.Input(&noBias))
+	return weight.graph.Apply(lookup{s, make([]float32, weight.Cols())}, weight.Cols(), weight)
 }
 
-type lookup struct{ x *Sparse }
+type lookup struct {
+	x    *Sparse
+	bias []float32 // unless that is an input
+}
 
 func (l lookup) Forward(out *Matrix, in []*Matrix) {
-	out.Resize(l.x.Rows())
+	if out.Resize(l.x.Rows()); len(in) == 2 {
+		l.bias = in[1].Data
+	}
 	for i := range out.Rows {
-		kernel.Combine(out.Row(i), in[1].Data, in[0].Data, l.x.row(i))
+		kernel.Combine(out.Row(i), l.bias, in[0].Data, l.x.row(i))
 	}
 }
 
@@ -105,7 +108,7 @@ func (l lookup) Backward(grads []*Matrix, outGrad, _ *Matrix, _ []*Matrix) {
 			}
 		}
 	}
-	if grads[1] != nil {
+	if len(grads) == 2 && grads[1] != nil {
 		sumRows(grads[1].Data, outGrad)
 	}
 }
