@@ -8,32 +8,19 @@
 package catalog
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/goccy/go-json"
 
-	"github.com/dacewdm/dacewdm/internal/outfile"
 	"github.com/dacewdm/dacewdm/internal/parallel"
-	"github.com/dacewdm/dacewdm/internal/textfile"
 )
-
-// Version is the format version that this release writes. It reads all up to it.
-const Version = 1
-
-// MaxBytes is the size of the largest catalog that [Read] opens, once decompressed.
-const MaxBytes = 256 << 20
 
 // BitmapBits is the size of a table's uniform sample.
 const BitmapBits = 1000
-
-const format = "dacewdm catalog"
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
@@ -156,49 +143,4 @@ func (c *Catalog) digest() string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(&c.contents) // a hash takes any bytes
 	return fmt.Sprintf("catalog-%x", hash.Sum(nil)[:8])
-}
-
-// Write replaces the file at path with the catalog, as JSON in zstd.
-func (c *Catalog) Write(path string) error {
-	text, err := json.Marshal(&c.contents)
-	if err != nil {
-		return err
-	}
-	if len(text) > MaxBytes {
-		return fmt.Errorf("the catalog would be larger than the limit of %d MiB: sample fewer rows", MaxBytes>>20)
-	}
-	return outfile.Write(path, func(file *os.File) error {
-		packed, err := textfile.Compress(file, ".zst")
-		if err == nil {
-			_, err = packed.Write(text)
-			err = cmp.Or(err, packed.Close())
-		}
-		return textfile.Named(path, err)
-	})
-}
-
-// Read opens a catalog's file.
-func Read(path string) (c *Catalog, err error) {
-	if err := textfile.CheckSize(path, MaxBytes); err != nil {
-		return nil, textfile.Named(path, err)
-	}
-	err = textfile.Use(path, func(r io.Reader) error {
-		text, err := textfile.ReadUpTo(r, MaxBytes)
-		if errors.Is(err, textfile.ErrTooLarge) {
-			return err
-		}
-		var stored contents
-		if err != nil || json.Unmarshal(text, &stored.header) != nil || stored.Format != format {
-			return errDamaged
-		}
-		if stored.Version > Version {
-			return fmt.Errorf("written by a newer dacewdm: it has format version %d, and this one reads up to %d", stored.Version, Version)
-		}
-		if json.Unmarshal(text, &stored) != nil {
-			return errDamaged
-		}
-		c, err = New(stored.Tables, stored.Domains)
-		return err
-	})
-	return c, err
 }

@@ -11,7 +11,6 @@ import (
 	"hash/crc32"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 
@@ -162,25 +161,10 @@ func (f *File) Write(path string) error {
 
 // Read opens the file at path.
 func Read(path string) (*File, error) {
-	data, err := readBytes(path)
+	data, err := textfile.ReadUpTo(path, MaxBytes)
 	if err != nil {
 		return nil, textfile.Named(path, err)
 	}
 	f, err := Decode(data)
 	return f, textfile.Named(path, err)
-}
-
-func readBytes(path string) ([]byte, error) {
-	if err := textfile.CheckSize(path, MaxBytes); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-		return os.ReadFile(path) // into one buffer, which is much of a short command's time
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return textfile.ReadUpTo(file, MaxBytes)
 }

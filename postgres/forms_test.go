@@ -53,11 +53,19 @@ var unusual = []string{
 	`SELECT * FROM line a, line b, line c, line d, line e, line f, line g WHERE false OR a.n > (SELECT min(n) FROM line)`,
 }
 
-func literals(p *plan.Plan) (values []string) {
-	for _, predicate := range workload.Analyze(p).Predicates {
-		values = append(values, predicate.Test.Values...)
+// parts has what a base reads of a plan.
+func parts(p *plan.Plan) (parts []string) {
+	s := workload.Analyze(p)
+	for _, table := range s.Tables {
+		parts = append(parts, fmt.Sprint(table.Node, table.Name))
 	}
-	return values
+	for _, join := range s.Joins {
+		parts = append(parts, fmt.Sprint(join.Node, join, join.Nested))
+	}
+	for _, test := range s.Predicates {
+		parts = append(parts, fmt.Sprint(test.Node, test.Column, test.Test.Operator, test.Test.Values, test.Nested))
+	}
+	return parts
 }
 
 func TestEveryFormOfAPlanPredictsTheSame(t *testing.T) {
@@ -83,9 +91,9 @@ func TestEveryFormOfAPlanPredictsTheSame(t *testing.T) {
 				if math.Abs(millis/want[from+i]-1) > 1e-6 {
 					t.Errorf("%s, psql %v: %g ms in place of %g for %s", options, client, millis, want[from+i], queries[from+i])
 				}
-				// Whether the model reads the literals depends on the timings that it trained on.
-				if got, want := literals(plans[i]), literals(clean[from+i]); !slices.Equal(got, want) {
-					t.Errorf("%s, psql %v: the literals %q in place of %q", options, client, got, want)
+				// Whether the model kept its base depends on the timings that it trained on.
+				if got, want := parts(plans[i]), parts(clean[from+i]); !slices.Equal(got, want) {
+					t.Errorf("%s, psql %v: %q in place of %q", options, client, got, want)
 				}
 			}
 		}

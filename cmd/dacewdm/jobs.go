@@ -113,53 +113,38 @@ func (s study) pack(bases string, encoders []string) (p packedStudy, err error) 
 			}
 		}
 	}
-	if s.options.Catalog == nil {
-		return p, nil
+	if s.options.Catalog != nil {
+		p.Catalog, err = s.options.Catalog.Encode()
 	}
-	err = inTemporaryFolder(func(dir string) error {
-		path := filepath.Join(dir, "catalog")
-		if err = s.options.Catalog.Write(path); err == nil {
-			p.Catalog, err = os.ReadFile(path)
-		}
-		return err
-	})
 	return p, err
 }
 
 func (p packedStudy) unpack(threads int) (s study, err error) {
 	s = study{train: p.Train, test: p.Test, options: integration.Options{Head: p.Head, Paper: p.Paper, Threads: threads}}
-	err = inTemporaryFolder(func(dir string) error {
-		encoders := slices.Clone(p.Encoders)
-		for i, data := range p.Files {
-			if name, path := cutName(encoders[i]); len(data) > 0 {
-				path = filepath.Join(dir, strconv.Itoa(i)+filepath.Ext(path))
-				if encoders[i] = path; name != "" {
-					encoders[i] = name + "=" + path
-				}
-				if err := os.WriteFile(path, data, 0o600); err != nil {
-					return err
-				}
-			}
+	if p.Catalog != nil {
+		if s.options.Catalog, err = catalog.Decode(p.Catalog); err != nil {
+			return s, err
 		}
-		if path := filepath.Join(dir, "catalog"); p.Catalog != nil {
-			if err := os.WriteFile(path, p.Catalog, 0o600); err != nil {
-				return err
-			}
-			if s.options.Catalog, err = catalog.Read(path); err != nil {
-				return err
-			}
-		}
-		return s.loadEncoders(encoders)
-	})
-	return s, err
-}
-
-func inTemporaryFolder(work func(dir string) error) error {
+	}
 	dir, err := os.MkdirTemp("", "dacewdm")
 	if err != nil {
-		return err
+		return s, err
 	}
-	return errors.Join(work(dir), os.RemoveAll(dir))
+	defer os.RemoveAll(dir)
+	encoders := slices.Clone(p.Encoders)
+	for i, data := range p.Files {
+		if name, path := cutName(encoders[i]); len(data) > 0 {
+			path = filepath.Join(dir, strconv.Itoa(i)+filepath.Ext(path))
+			if encoders[i] = path; name != "" {
+				encoders[i] = name + "=" + path
+			}
+			if err := os.WriteFile(path, data, 0o600); err != nil {
+				return s, err
+			}
+		}
+	}
+	err = s.loadEncoders(encoders)
+	return s, err
 }
 
 func withoutSQL(queries []workload.Query) []workload.Query {

@@ -96,28 +96,6 @@ func ReadAll(path string) (text []byte, err error) {
 	return text, err
 }
 
-// ErrTooLarge reports an input past its limit.
-var ErrTooLarge = errors.New("larger than the limit")
-
-// ReadUpTo is io.ReadAll for at most limit bytes.
-func ReadUpTo(r io.Reader, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(data) > limit {
-		return nil, tooLarge(limit)
-	}
-	return data, err
-}
-
-// CheckSize refuses a file that is past the limit on disk already, without reading it.
-func CheckSize(path string, limit int) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > int64(limit) {
-		return tooLarge(limit)
-	}
-	return nil
-}
-
-func tooLarge(limit int) error { return fmt.Errorf("%w of %d MiB", ErrTooLarge, limit>>20) }
-
 // Named returns err as "path: cause", or nil if err is nil.
 func Named(path string, err error) error {
 	if err == nil {

@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/goccy/go-json"
+
+	"github.com/dacewdm/dacewdm/internal/outfile"
+	"github.com/dacewdm/dacewdm/internal/textfile"
+)
+
+// Version is the format version that this release writes. It reads all up to it.
+const Version = 1
+
+// MaxBytes is the size of the largest catalog that [Read] opens, once decompressed.
+const MaxBytes = 256 << 20
+
+const format = "dacewdm catalog"
+
+// Write replaces the file at path with the catalog.
+func (c *Catalog) Write(path string) error {
+	data, err := c.Encode()
+	if err != nil {
+		return err
+	}
+	return outfile.WriteBytes(path, data)
+}
+
+// Encode returns the bytes of the catalog's file: JSON in zstd.
+func (c *Catalog) Encode() ([]byte, error) {
+	text, err := json.Marshal(&c.contents)
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxBytes {
+		return nil, fmt.Errorf("the catalog would be larger than the limit of %d MiB: sample fewer rows", MaxBytes>>20)
+	}
+	var data bytes.Buffer
+	packed, err := textfile.Compress(&data, ".zst")
+	if err != nil {
+		return nil, err
+	}
+	_, err = packed.Write(text)
+	err = cmp.Or(err, packed.Close())
+	return data.Bytes(), err
+}
+
+// Read opens a catalog's file.
+func Read(path string) (*Catalog, error) {
+	data, err := textfile.ReadUpTo(path, MaxBytes)
+	if err != nil {
+		return nil, textfile.Named(path, err)
+	}
+	c, err := Decode(data)
+	return c, textfile.Named(path, err)
+}
+
+// Decode is [Read] on the bytes of a file.
+func Decode(data []byte) (*Catalog, error) {
+	text, err := textfile.DecodeUpTo(data, MaxBytes)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return nil, err
+	}
+	var stored contents
+	if err != nil || json.Unmarshal(text, &stored.header) != nil || stored.Format != format {
+		return nil, errDamaged
+	}
+	if stored.Version > Version {
+		return nil, fmt.Errorf("written by a newer dacewdm: it has format version %d, and this one reads up to %d", stored.Version, Version)
+	}
+	if json.Unmarshal(text, &stored) != nil {
+		return nil, errDamaged
+	}
+	return New(stored.Tables, stored.Domains)
+}
