@@ -18,8 +18,8 @@ type Ranked struct {
 // Rank orders the plans of one query, with the one to run first and the others by their latency. With the fitted head,
 // a join of the same tables gets the same rows in all of them, so the latencies may differ from those of [Model.Intervals].
 //
-// The first that it is given must be the planner's choice. That keeps its place unless another is faster by more
-// than the model's errors explain. Plans of one query err together, so that takes far less than intervals that do not overlap.
+// The first that it is given must be the planner's choice. That keeps its place unless another is faster by a margin that
+// grows with the level: a tenth at 0.9. The intervals are no guide to it, as most of their width is rows that the plans share.
 func (m *Model) Rank(level float64, plans ...*plan.Plan) ([]Ranked, error) {
 	if err := CheckLevel(level); err != nil || len(plans) == 0 {
 		return nil, err
@@ -32,8 +32,8 @@ func (m *Model) Rank(level float64, plans ...*plan.Plan) ([]Ranked, error) {
 	for i, e := range estimates {
 		ranked[i] = Ranked{i, e.within(reach * spreads[i])}
 	}
-	const caution = 0.07 // the share of the first plan's interval, in the logarithm, by which a rival must beat it
-	sorted, toBeat := ranked[1:], ranked[0].Millis*math.Pow(ranked[0].Low/ranked[0].Millis, caution)
+	const caution = 0.05
+	sorted, toBeat := ranked[1:], ranked[0].Millis/math.Pow(max(level/(1-level), 1), caution)
 	if slices.ContainsFunc(sorted, func(r Ranked) bool { return r.Millis < toBeat }) {
 		sorted = ranked
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -22,7 +23,7 @@ var (
 	usual = []string{"jit=off", "max_parallel_workers_per_gather=0", "autovacuum=off", "fsync=off"}
 	slow  = []string{"jit=on", "jit_above_cost=300", "shared_buffers=256kB", "work_mem=64kB", "max_parallel_workers_per_gather=0", "autovacuum=off", "fsync=off"}
 
-	scales = []int{2, 5, 10}
+	scales = []int{1, 2, 5, 10}
 )
 
 // executions are the study's workloads. Those of the shop all start with the same queries.
@@ -34,15 +35,16 @@ type executions struct {
 func collectAll(ctx context.Context) executions {
 	e := executions{scaled: map[int][]workload.Query{}}
 	var statements []postgres.Statement
-	e.shop, statements = collect(ctx, "shop", shop, usual, nil, 6000)
+	e.shop, statements = collect(ctx, scaledName(1), shop, usual, nil, 6000)
 	e.warehouse, _ = collect(ctx, "warehouse", warehouse, usual, nil, tested+trained)
 	e.slow, _ = collect(ctx, "slow", shop, slow, statements, tested+trained)
-	for _, scale := range scales {
+	e.scaled[1] = e.shop
+	for _, scale := range scales[1:] {
 		count := tested
 		if scale == 10 {
 			count += trained
 		}
-		e.scaled[scale], _ = collect(ctx, fmt.Sprint("shop-x", scale), sandbox.Scaled(shop, scale), usual, statements, count)
+		e.scaled[scale], _ = collect(ctx, scaledName(scale), sandbox.Scaled(shop, scale), usual, statements, count)
 	}
 	return e
 }
@@ -50,7 +52,8 @@ func collectAll(ctx context.Context) executions {
 // collect runs the first count of the statements, or of new ones, unless an earlier run has done so.
 func collect(ctx context.Context, name string, source sandbox.Source, settings []string, statements []postgres.Statement, count int) ([]workload.Query, []postgres.Statement) {
 	path := filepath.Join(*scratch, name+".jsonl")
-	if done, err := workload.ReadExecuted(path); err == nil && len(done) == count {
+	_, uncatalogued := os.Stat(catalogPath(name))
+	if done, err := workload.ReadExecuted(path); err == nil && len(done) == count && uncatalogued == nil {
 		statements = nil
 		for _, q := range done {
 			statements = append(statements, postgres.Statement{ID: q.ID.String(), SQL: q.SQL})
@@ -68,5 +71,15 @@ func collect(ctx context.Context, name string, source sandbox.Source, settings [
 		statements = study.Must(querygen.Generate(ctx, study.Must(conn.ReadSchema(ctx)), querygen.Mixed, count, 1))
 	}
 	study.Must(conn.Collect(ctx, statements[:count], path, postgres.CollectOptions{Timeout: 2 * time.Second}))
+	study.Check(study.Must(conn.ReadCatalog(ctx, postgres.CatalogOptions{})).Write(catalogPath(name)))
 	return study.Must(workload.ReadExecuted(path)), statements
+}
+
+func catalogPath(name string) string { return filepath.Join(*scratch, name+".catalog") }
+
+func scaledName(scale int) string {
+	if scale == 1 {
+		return "shop"
+	}
+	return fmt.Sprint("shop-x", scale)
 }

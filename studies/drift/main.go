@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dacewdm/dacewdm/catalog"
 	"github.com/dacewdm/dacewdm/checkpoints"
 	"github.com/dacewdm/dacewdm/datasets"
 	"github.com/dacewdm/dacewdm/encoder"
@@ -99,15 +100,25 @@ func accuracy(all []drift) {
 
 func growth(e executions) {
 	table, chart := study.NewTable("Model", "1x", "2x", "5x", "10x"), report.Chart{X: "size of the data", Y: "median q-error", At: []float64{1, 2, 5, 10}}
-	for _, c := range contenders {
-		row := []any{c.Name}
-		for _, s := range []side{e.shop, e.scaled[2], e.scaled[5], e.scaled[10]} {
-			score := study.Score(fit(c, e.shop, trained, 0), s.test())
+	add := func(name string, at func(scale int) integration.Predictor) {
+		row := []any{name}
+		for _, scale := range scales {
+			score := study.Score(at(scale), side(e.scaled[scale]).test())
 			row = append(row, score)
-			chart.Add(c.Name, score.Median)
+			chart.Add(name, score.Median)
 		}
 		table.Add(row...)
 	}
+	for _, c := range contenders {
+		add(c.Name, func(int) integration.Predictor { return fit(c, e.shop, trained, 0) })
+	}
+	catalogAt := func(scale int) *catalog.Catalog { return study.Must(catalog.Read(catalogPath(scaledName(scale)))) }
+	o, path := joined, filepath.Join(*scratch, "model")
+	o.Catalog = catalogAt(1)
+	study.Check(study.Must(integration.Train(ctx, side(e.shop).train(), o)).Save(path))
+	add("with a refreshed catalog", func(scale int) integration.Predictor {
+		return study.Must(integration.Load(path, integration.LoadOptions{Catalog: catalogAt(scale)}))
+	})
 	table.Write(page, "growth")
 	study.Check(chart.Write(filepath.Join(plots, "growth.svg")))
 }
