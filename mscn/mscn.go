@@ -74,16 +74,8 @@ func (m *model) Recipe() wdm.Recipe {
 	return wdm.Recipe{Width: 3 * m.Hidden, Hidden: []int{2 * m.Hidden}, Batch: 128, Rate: 3e-3}
 }
 
-type input struct {
-	plan *plan.Plan
-	wdm.Sets
-}
-
 func (m *model) Prepare(q *wdm.Query, spent wdm.Input) wdm.Input {
-	in := wdm.Reuse[input](spent)
-	in.plan = q.Plan
-	m.Schema.Encode(&in.Sets, q, !m.Paper, m.Bitmaps)
-	return in
+	return m.Schema.Encode(wdm.Reuse[wdm.Sets](spent), q, !m.Paper, m.Bitmaps)
 }
 
 type batch struct {
@@ -100,8 +92,8 @@ func (b *batch) Reset() {
 }
 
 func (b *batch) Add(prepared wdm.Input, scope plan.Scope) {
-	in := prepared.(*input)
-	b.tables.AddSubplans(&in.Tables, in.plan, scope)
-	b.joins.AddSubplans(&in.Joins, in.plan, scope)
-	b.predicates.AddSubplans(&in.Predicates, in.plan, scope)
+	in := prepared.(*wdm.Sets)
+	b.tables.AddSubplans(&in.Tables, in.Plan, scope)
+	b.joins.AddSubplans(&in.Joins, in.Plan, scope)
+	b.predicates.AddSubplans(&in.Predicates, in.Plan, scope)
 }

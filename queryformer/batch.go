@@ -21,7 +21,6 @@ const (
 )
 
 type input struct {
-	plan *plan.Plan
 	wdm.Sets
 	histograms wdm.Set
 	heights    []int32
@@ -29,7 +28,7 @@ type input struct {
 
 func (m *model) Prepare(q *wdm.Query, spent wdm.Input) wdm.Input {
 	in := wdm.Reuse[input](spent)
-	in.plan, in.heights = q.Plan, append(in.heights[:0], make([]int32, len(q.Plan.Nodes))...)
+	in.heights = append(in.heights[:0], make([]int32, len(q.Plan.Nodes))...)
 	m.Schema.Encode(&in.Sets, q, !m.Paper, m.bitmaps())
 	in.histograms.Reset()
 	for i := len(in.heights) - 1; i > 0; i-- {
@@ -79,15 +78,15 @@ func (b *batch) Add(prepared wdm.Input, scope plan.Scope) {
 	in := prepared.(*input)
 	for i, set := range [4]*wdm.Set{&in.Tables, &in.Joins, &in.Predicates, &in.histograms} {
 		b.sets()[i].AddEmpty()
-		b.sets()[i].AddNodes(set, in.plan)
+		b.sets()[i].AddNodes(set, in.Plan)
 	}
 	super, first := len(b.depths), len(b.depths)+1
 	b.kinds.AddRow(nn.Entry{Col: superSlot, Value: 1})
 	b.heights.AddRow()
 	b.depths = append(b.depths, -distances) // equally far from every node
-	b.subtrees = append(b.subtrees, nn.Span{Start: super, End: first + len(in.plan.Nodes)})
-	for i := range in.plan.Nodes {
-		node := &in.plan.Nodes[i]
+	b.subtrees = append(b.subtrees, nn.Span{Start: super, End: first + len(in.Plan.Nodes)})
+	for i := range in.Plan.Nodes {
+		node := &in.Plan.Nodes[i]
 		kind := []nn.Entry{{Col: int32(node.Kind), Value: 1}, {Col: parallelSlot, Value: 1}}
 		if !node.ParallelAware {
 			kind = kind[:1]
@@ -97,5 +96,5 @@ func (b *batch) Add(prepared wdm.Input, scope plan.Scope) {
 		b.depths = append(b.depths, node.Depth)
 		b.subtrees = append(b.subtrees, nn.Span{Start: first + i, End: first + node.End})
 	}
-	b.wanted = append(append(b.wanted, b.subtrees[super]), b.subtrees[first+1:][:len(in.plan.In(scope))-1]...)
+	b.wanted = append(append(b.wanted, b.subtrees[super]), b.subtrees[first+1:][:len(in.Plan.In(scope))-1]...)
 }

@@ -132,10 +132,14 @@ func (e Embedding) Forward(g *nn.Graph, b *SetBatch) nn.Value {
 }
 
 // Sets are a query's tables, joins and predicates, encoded.
-type Sets struct{ Tables, Joins, Predicates Set }
+type Sets struct {
+	Plan                      *plan.Plan
+	Tables, Joins, Predicates Set
+}
 
-// Encode makes sets those of the query, and reuses their memory. For rich, see [Schema.AppendPredicate].
-func (s *Schema) Encode(sets *Sets, q *Query, rich, bitmaps bool) {
+// Encode makes sets those of the query, reusing their memory, and returns them. For rich, see [Schema.AppendPredicate].
+func (s *Schema) Encode(sets *Sets, q *Query, rich, bitmaps bool) *Sets {
+	sets.Plan = q.Plan
 	sets.Tables.Reset()
 	sets.Joins.Reset()
 	sets.Predicates.Reset()
@@ -153,4 +157,5 @@ func (s *Schema) Encode(sets *Sets, q *Query, rich, bitmaps bool) {
 	for i := range q.Predicates {
 		sets.Predicates.Add(q.Predicates[i].Node, s.AppendPredicate(entries, &q.Predicates[i], rich), nil)
 	}
+	return sets
 }

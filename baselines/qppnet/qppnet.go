@@ -84,16 +84,8 @@ func (*model) Recipe() wdm.Recipe {
 	return wdm.Recipe{Width: state, Hidden: []int{128}, Batch: 128, Rate: 2e-3, NodeLabels: fitted.Weights{Time: 0.2, Decay: 1}}
 }
 
-type input struct {
-	plan *plan.Plan
-	wdm.Sets
-}
-
 func (m *model) Prepare(q *wdm.Query, spent wdm.Input) wdm.Input {
-	in := wdm.Reuse[input](spent)
-	in.plan = q.Plan
-	m.Schema.Encode(&in.Sets, q, false, false)
-	return in
+	return m.Schema.Encode(wdm.Reuse[wdm.Sets](spent), q, false, false)
 }
 
 type batch struct {
@@ -112,8 +104,8 @@ func (b *batch) Reset() {
 }
 
 func (b *batch) Add(prepared wdm.Input, scope plan.Scope) {
-	in := prepared.(*input)
-	b.Batch.Add(in.plan, scope, b.Kinds)
-	b.tables.AddNodes(&in.Tables, in.plan)
-	b.predicates.AddNodes(&in.Predicates, in.plan)
+	in := prepared.(*wdm.Sets)
+	b.Batch.Add(in.Plan, scope, b.Kinds)
+	b.tables.AddNodes(&in.Tables, in.Plan)
+	b.predicates.AddNodes(&in.Predicates, in.Plan)
 }

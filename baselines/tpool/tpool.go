@@ -80,14 +80,12 @@ func (m *model) Recipe() wdm.Recipe {
 }
 
 type input struct {
-	plan *plan.Plan
 	wdm.Sets
 	trees predicateTrees
 }
 
 func (m *model) Prepare(q *wdm.Query, spent wdm.Input) wdm.Input {
 	in := wdm.Reuse[input](spent)
-	in.plan = q.Plan
 	m.Schema.Encode(&in.Sets, q, false, m.Bitmaps)
 	in.trees.set(&m.Schema, q)
 	return in
@@ -112,8 +110,8 @@ func (b *batch) Reset() {
 
 func (b *batch) Add(prepared wdm.Input, scope plan.Scope) {
 	in := prepared.(*input)
-	b.Batch.Add(in.plan, scope, nil)
-	b.tables.AddNodes(&in.Tables, in.plan)
-	b.joins.AddNodes(&in.Joins, in.plan)
+	b.Batch.Add(in.Plan, scope, nil)
+	b.tables.AddNodes(&in.Tables, in.Plan)
+	b.joins.AddNodes(&in.Joins, in.Plan)
 	b.trees.append(&in.trees)
 }
