@@ -40,8 +40,8 @@ func (m *Model) Describe() Description { return m.config.Description }
 // Encoder returns the model's frozen encoder, or nil for a plain model.
 func (m *Model) Encoder() encoder.Encoder { return m.encoder }
 
-// batchSize keeps a batch's activations in the L2 cache.
-const batchSize = 32
+// batchSize lets equal set elements meet, and still keeps a batch's activations in the L2 cache.
+const batchSize = 64
 
 // Predict returns each plan's latency in ms. A plan gets the same number alone as in any batch.
 // It fails only if an encoder of the caller's does.
