@@ -64,8 +64,11 @@ type Entry struct {
 
 // Combine writes init plus the weighted rows of table, which is as wide as out.
 func Combine(out, init, table []float32, entries []Entry) {
-	for _, entry := range entries { // the assembly checks no bounds
-		_ = table[int(entry.Col)*len(out):][len(out)-1]
+	if highest := uint32(0); len(entries) > 0 { // the assembly checks no bounds
+		for _, entry := range entries {
+			highest = max(highest, uint32(entry.Col))
+		}
+		_ = table[int(highest)*len(out):][len(out)-1]
 	}
 	switch init = init[:len(out)]; active {
 	case avx512:

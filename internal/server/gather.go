@@ -30,8 +30,10 @@ type question struct {
 	level float64
 }
 
-// mostGatheredNodes keeps a large plan from holding up the small ones.
-const mostGatheredNodes = 100
+const (
+	mostGathered      = 4   // more gain little, and leave the other cores idle
+	mostGatheredNodes = 100 // of one plan, so that a large one holds up no small one
+)
 
 func (g *gatherer) predict(q question, plans []*plan.Plan) ([]integration.Prediction, error) {
 	if len(plans) != 1 || len(plans[0].Nodes) > mostGatheredNodes {
@@ -58,7 +60,7 @@ func (b *gathering) run() {
 func (g *gatherer) join(q question, p *plan.Plan) (batch *gathering, at int) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.open == nil || g.open.question != q {
+	if g.open == nil || g.open.question != q || len(g.open.plans) == mostGathered {
 		g.open = &gathering{question: q}
 		g.open.done.Add(1)
 	}
