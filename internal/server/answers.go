@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/dacewdm/dacewdm/encoder"
 	"github.com/dacewdm/dacewdm/integration"
@@ -19,10 +20,10 @@ import (
 const MaxBatch = 10_000
 
 // answerer returns an answer for each query.
-type answerer[T any] func(queries []workload.Query, options url.Values) ([]T, error)
+type answerer[T any] func(queries []workload.Query, options *fasthttp.Args) ([]T, error)
 
-func one[T any](answer answerer[T]) func([]byte, url.Values) (any, error) {
-	return func(body []byte, options url.Values) (any, error) {
+func one[T any](answer answerer[T]) work {
+	return func(body []byte, options *fasthttp.Args) (any, error) {
 		queries, err := readQueries(body, 1, failf(http.StatusBadRequest, "the body has more than one plan: add /batch to the path"))
 		if err != nil {
 			return nil, err
@@ -37,8 +38,8 @@ func one[T any](answer answerer[T]) func([]byte, url.Values) (any, error) {
 
 var errBatchTooLarge = failf(http.StatusRequestEntityTooLarge, "the body has more than the limit of %d plans", MaxBatch)
 
-func many[T any](key string, answer answerer[T]) func([]byte, url.Values) (any, error) {
-	return func(body []byte, options url.Values) (any, error) {
+func many[T any](key string, answer answerer[T]) work {
+	return func(body []byte, options *fasthttp.Args) (any, error) {
 		queries, err := readQueries(body, MaxBatch, errBatchTooLarge)
 		if err != nil {
 			return nil, err
@@ -73,10 +74,10 @@ type prediction struct {
 	integration.Prediction
 }
 
-func (s *Server) predict(queries []workload.Query, options url.Values) ([]prediction, error) {
+func (s *Server) predict(queries []workload.Query, options *fasthttp.Args) ([]prediction, error) {
 	level := integration.DefaultLevel
 	if options.Has("level") {
-		level, _ = strconv.ParseFloat(options.Get("level"), 64) // what is no number is no level either
+		level, _ = strconv.ParseFloat(string(options.Peek("level")), 64) // what is no number is no level either
 	}
 	predictions, err := s.gatherer.predict(question{s.model.Load(), level}, workload.Plans(queries))
 	answers := make([]prediction, len(predictions))
@@ -95,8 +96,8 @@ type embedding struct {
 	Nodes [][]float32 `json:"nodes,omitempty"`
 }
 
-func (s *Server) embed(queries []workload.Query, options url.Values) ([]embedding, error) {
-	byNode, err := strconv.ParseBool(cmp.Or(options.Get("nodes"), "false"))
+func (s *Server) embed(queries []workload.Query, options *fasthttp.Args) ([]embedding, error) {
+	byNode, err := strconv.ParseBool(cmp.Or(string(options.Peek("nodes")), "false"))
 	if err != nil {
 		return nil, failf(http.StatusBadRequest, "nodes must be true or false")
 	}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"crypto/subtle"
 	_ "embed"
@@ -10,14 +9,14 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/valyala/fasthttp"
+	"github.com/valyala/fasthttp/fasthttpadaptor"
 
 	"github.com/dacewdm/dacewdm/plan"
 )
@@ -36,59 +35,93 @@ func failf(status int, format string, args ...any) error {
 }
 
 // endpoint returns what to answer as JSON, or nil if it has answered.
-type endpoint func(w http.ResponseWriter, r *http.Request) (any, error)
+type endpoint func(c *fasthttp.RequestCtx) (any, error)
 
 // routes answers until ctx ends that the server is ready.
-func (s *Server) routes(ctx context.Context) http.Handler {
-	mux, exporter := http.NewServeMux(), promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})
+func (s *Server) routes(ctx context.Context) fasthttp.RequestHandler {
+	exporter := fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}))
+	byPath := map[string]fasthttp.RequestHandler{}
 	for route, e := range map[string]endpoint{
 		"POST /v1/predict":       s.guarded(s.computing(one(s.predict))),
 		"POST /v1/predict/batch": s.guarded(s.computing(many("predictions", s.predict))),
 		"POST /v1/embed":         s.guarded(s.computing(one(s.embed))),
 		"POST /v1/embed/batch":   s.guarded(s.computing(many("embeddings", s.embed))),
-		"GET /v1/model":          s.guarded(func(http.ResponseWriter, *http.Request) (any, error) { return s.model.Load().Describe(), nil }),
-		"GET /metrics": s.guarded(func(w http.ResponseWriter, r *http.Request) (any, error) {
-			exporter.ServeHTTP(w, r)
+		"GET /v1/model":          s.guarded(func(*fasthttp.RequestCtx) (any, error) { return s.model.Load().Describe(), nil }),
+		"GET /metrics": s.guarded(func(c *fasthttp.RequestCtx) (any, error) {
+			exporter(c)
 			return nil, nil
 		}),
-		"GET /openapi.yaml": func(w http.ResponseWriter, _ *http.Request) (any, error) {
-			w.Header().Set("Content-Type", "application/yaml")
-			_, _ = w.Write(openAPI) // the client has gone
+		"GET /openapi.yaml": func(c *fasthttp.RequestCtx) (any, error) {
+			c.Success("application/yaml", openAPI)
 			return nil, nil
 		},
-		"GET /healthz": func(http.ResponseWriter, *http.Request) (any, error) { return map[string]string{"status": "ok"}, nil },
-		"GET /readyz": func(http.ResponseWriter, *http.Request) (any, error) {
+		"GET /healthz": func(*fasthttp.RequestCtx) (any, error) { return map[string]string{"status": "ok"}, nil },
+		"GET /readyz": func(*fasthttp.RequestCtx) (any, error) {
 			if ctx.Err() != nil {
 				return nil, failf(http.StatusServiceUnavailable, "the server is draining")
 			}
 			return map[string]string{"status": "ready"}, nil
 		},
 	} {
-		mux.Handle(route, s.answering(route, e))
+		method, path, _ := strings.Cut(route, " ")
+		byPath[path] = s.answering(route, only(method, e))
 	}
-	return mux
+	unknown := s.answering(noRoute, func(*fasthttp.RequestCtx) (any, error) {
+		return nil, failf(http.StatusNotFound, "there is no such path: see /openapi.yaml")
+	})
+	return func(c *fasthttp.RequestCtx) {
+		if handle := byPath[string(c.Path())]; handle != nil {
+			handle(c)
+		} else {
+			unknown(c)
+		}
+	}
+}
+
+// noRoute stands in the logs and metrics for a path that is unknown or unread.
+const noRoute = "none"
+
+func only(method string, e endpoint) endpoint {
+	return func(c *fasthttp.RequestCtx) (any, error) {
+		if string(c.Method()) == method || method == http.MethodGet && c.IsHead() {
+			return e(c)
+		}
+		c.Response.Header.Set("Allow", method)
+		return nil, failf(http.StatusMethodNotAllowed, "this path takes %s", method)
+	}
 }
 
 // answering logs no error's text, which may quote the body.
-func (s *Server) answering(route string, e endpoint) http.HandlerFunc {
+func (s *Server) answering(route string, e endpoint) fasthttp.RequestHandler {
 	seconds := s.metrics.seconds.WithLabelValues(route)
-	return func(w http.ResponseWriter, r *http.Request) {
+	return func(c *fasthttp.RequestCtx) {
 		start, status, level := time.Now(), http.StatusOK, slog.LevelInfo
-		answer, err := e(w, r)
+		answer, err := e.call(c)
 		if err != nil {
 			status, level, answer = statusOf(err), slog.LevelWarn, map[string]string{"error": err.Error()}
+			c.SetConnectionClose() // the rest of the body may be unread
 		}
 		if answer != nil {
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(status)
-			_ = json.NewEncoder(w).Encode(answer) // the client has gone
+			c.SetContentType("application/json")
+			c.SetStatusCode(status)
+			_ = json.NewEncoder(c).Encode(answer) // into memory
 		}
 		took := time.Since(start).Seconds()
 		seconds.Observe(took)
 		if s.metrics.requests.WithLabelValues(route, strconv.Itoa(status)).Inc(); err != nil || s.LogRequests {
-			s.Log.Log(r.Context(), level, "request", "route", route, "status", status, "seconds", took, "client", r.RemoteAddr)
+			s.Log.Log(context.Background(), level, "request", "route", route, "status", status, "seconds", took, "client", c.RemoteAddr().String())
 		}
 	}
+}
+
+// call keeps one request's panic from ending the process.
+func (e endpoint) call(c *fasthttp.RequestCtx) (answer any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = failf(http.StatusInternalServerError, "a fault in dacewdm: %v", cause)
+		}
+	}()
+	return e(c)
 }
 
 func statusOf(err error) int {
@@ -103,64 +136,16 @@ func statusOf(err error) int {
 
 // guarded wants the token. Without one it wants a loopback name, which a web page that rebinds its own to this machine cannot send.
 func (s *Server) guarded(e endpoint) endpoint {
-	return func(w http.ResponseWriter, r *http.Request) (any, error) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return func(c *fasthttp.RequestCtx) (any, error) {
+		scheme, token, _ := strings.Cut(string(c.Request.Header.Peek("Authorization")), " ")
 		switch {
-		case s.Token == "" && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case s.Token == "" && !isLoopback((&url.URL{Host: string(c.Host())}).Hostname()):
 			return nil, failf(http.StatusForbidden, "without a token, the Host must be localhost or a loopback address")
 		case s.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(token), []byte(s.Token)) != 1):
-			w.Header().Set("WWW-Authenticate", "Bearer")
+			c.Response.Header.Set("WWW-Authenticate", "Bearer")
 			return nil, failf(http.StatusUnauthorized, "the request needs the header Authorization: Bearer TOKEN")
 		default:
-			return e(w, r)
+			return e(c)
 		}
-	}
-}
-
-// computing reads the whole body before it takes a turn, so that a slow client holds up no other.
-func (s *Server) computing(work func(body []byte, options url.Values) (any, error)) endpoint {
-	tooLarge := failf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", s.BodyBytes)
-	return func(w http.ResponseWriter, r *http.Request) (any, error) {
-		if r.ContentLength > s.BodyBytes {
-			return nil, tooLarge
-		}
-		body := bodies.Get().(*bytes.Buffer)
-		defer recycle(body)
-		_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, s.BodyBytes))
-		switch {
-		case errors.As(err, new(*http.MaxBytesError)):
-			return nil, tooLarge
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, failf(http.StatusRequestTimeout, "the request took more than %s to arrive", s.Timeout)
-		case err != nil:
-			return nil, fmt.Errorf("cannot read the body: %w", err)
-		}
-		if !s.takeTurn() {
-			return nil, failf(http.StatusServiceUnavailable, "the server is too busy")
-		}
-		defer func() { <-s.turns }()
-		return work(body.Bytes(), r.URL.Query())
-	}
-}
-
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func recycle(body *bytes.Buffer) {
-	if body.Reset(); body.Cap() <= 1<<18 {
-		bodies.Put(body)
-	}
-}
-
-func (s *Server) takeTurn() bool {
-	select {
-	case s.turns <- struct{}{}: // without the cost of a timer
-		return true
-	default:
-	}
-	select {
-	case s.turns <- struct{}{}:
-		return true
-	case <-time.After(s.Timeout / 2):
-		return false
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -13,6 +15,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/dacewdm/dacewdm/integration"
 )
@@ -75,10 +79,7 @@ func isLoopback(host string) bool {
 
 // Serve answers until ctx ends, and then finishes the requests that have begun.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{
-		Handler: s.routes(ctx), ReadTimeout: s.Timeout, WriteTimeout: 2 * s.Timeout, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 16 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelError),
-	}
+	server := s.protocol(s.routes(ctx))
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()
 	s.Log.Info("listening", "address", listener.Addr().String())
@@ -92,7 +93,28 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 			s.Log.Info("draining")
 			limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*s.Timeout+time.Second)
 			defer cancel()
-			return server.Shutdown(limited)
+			return server.ShutdownWithContext(limited)
 		}
+	}
+}
+
+const headerBytes = 16 << 10
+
+// protocol leaves a body unread until its request has passed the guards. Its own logs could quote one, so it has none.
+func (s *Server) protocol(handle fasthttp.RequestHandler) *fasthttp.Server {
+	return &fasthttp.Server{
+		Handler: handle, ReadTimeout: s.Timeout, WriteTimeout: s.Timeout, IdleTimeout: 2 * time.Minute, ReadBufferSize: headerBytes,
+		StreamRequestBody: true, DisablePreParseMultipartForm: true, CloseOnShutdown: true, NoDefaultServerHeader: true,
+		Logger: log.New(io.Discard, "", 0),
+		ErrorHandler: func(c *fasthttp.RequestCtx, cause error) {
+			s.answering(noRoute, func(*fasthttp.RequestCtx) (any, error) { return nil, s.unread(cause) })(c)
+		},
+		ExpectHandler: func(c *fasthttp.RequestCtx) int {
+			if !s.announcesTooMuch(c) {
+				return http.StatusContinue
+			}
+			handle(c)
+			return c.Response.StatusCode()
+		},
 	}
 }

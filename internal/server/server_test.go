@@ -157,6 +157,45 @@ func TestSlowAndOversizedRequestsHoldUpNoOther(t *testing.T) {
 	r.expect(slow[0](), "HTTP/1.1 408")
 }
 
+// send writes raw requests on one connection, ends its own half, and returns all that is answered.
+func (r *running) send(requests string) string {
+	conn := testkit.Must(new(net.Dialer).DialContext(r.Context(), "tcp", r.address))
+	defer conn.Close() //nolint:errcheck // it was read to its end
+	testkit.Must(io.WriteString(conn, requests))
+	_ = conn.(*net.TCPConn).CloseWrite() // the server may have closed first
+	answers, _ := io.ReadAll(conn)       // and reset, where it left a body unread
+	return string(answers)
+}
+
+func TestBodiesAsClientsSendThem(t *testing.T) {
+	r, ms := start(t, server.Options{BodyBytes: 30_000}), predicted(checkpoints.DACE)
+	const post = "POST /v1/predict HTTP/1.1\r\nHost: localhost\r\n"
+	sized := func(body string) string { return fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(body), body) }
+	chunked := func(body string) string {
+		return fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)
+	}
+	padded, twice := explain+strings.Repeat(" ", 20_000), "(?s)^HTTP/1.1 200.*"+ms+".*HTTP/1.1 200.*"+ms
+	for requests, want := range map[string]string{
+		post + sized(padded) + post + sized(explain):       twice,
+		post + chunked(padded) + post + sized(explain):     twice,
+		post + sized(padded+padded):                        "^HTTP/1.1 413",
+		post + chunked(padded+padded):                      "^HTTP/1.1 413",
+		post + sized(padded)[:15_000]:                      "(?s)^HTTP/1.1 400.*cut off",
+		post + chunked(padded)[:15_000]:                    "(?s)^HTTP/1.1 400.*cut off",
+		post + "\r\n":                                      "(?s)^HTTP/1.1 400.*empty",
+		post + "X: " + strings.Repeat("x", 20_000):         "^HTTP/1.1 431",
+		"hunter2\r\n\r\n":                                  "^HTTP/1.1 400",
+		"GET /nothing HTTP/1.1\r\nHost: localhost\r\n\r\n": "^HTTP/1.1 404",
+		// A body that nothing reads is no next request.
+		"GET /healthz HTTP/1.1\r\nHost: localhost\r\n" + sized(strings.Repeat("\n", 8192)+post+sized(explain)): `^HTTP/1.1 200[^{]*\{"status":"ok"\}\n$`,
+	} {
+		r.expect(r.send(requests), want)
+	}
+	if log := string(testkit.Must(os.ReadFile(r.log))); strings.Contains(log, "hunter2") {
+		t.Errorf("the log is %s", log)
+	}
+}
+
 func TestDrainFinishesWhatHasBegun(t *testing.T) {
 	r := start(t, server.Options{})
 	conn, answer := r.begin(len(explain))
