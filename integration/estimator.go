@@ -23,7 +23,7 @@ type estimate struct {
 
 // estimate runs a batch of examples, and calls visit for each in order. r must be a runner of m's network.
 func (m *estimator) estimate(r *runner, examples []*example, visit func(estimate)) {
-	var standings [batchSize]standing
+	var standings [largestBatch]standing
 	r.reset()
 	for i, e := range examples {
 		standings[i] = m.known.standingOf(e)

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"runtime"
 	"sync"
 
 	"github.com/dacewdm/dacewdm/catalog"
@@ -40,8 +41,21 @@ func (m *Model) Describe() Description { return m.config.Description }
 // Encoder returns the model's frozen encoder, or nil for a plain model.
 func (m *Model) Encoder() encoder.Encoder { return m.encoder }
 
-// batchSize lets equal set elements meet, and still keeps a batch's activations in the L2 cache.
-const batchSize = 64
+// A batch should be large, so that equal set elements meet in it, and yet keep its activations in the L2 cache.
+const usualBatch, largestBatch, batchNodes = 32, 128, 1024
+
+// batchFor returns how many of the plans to run at a time. It leaves a batch for each core.
+func batchFor(plans []*plan.Plan) int {
+	nodes := 1
+	for _, p := range plans {
+		nodes += len(p.Nodes)
+	}
+	size := min(largestBatch, batchNodes*len(plans)/nodes)
+	if len(plans) > usualBatch {
+		size = min(size, max(usualBatch, len(plans)/runtime.GOMAXPROCS(0)))
+	}
+	return max(size, 1)
+}
 
 // Predict returns each plan's latency in ms. A plan gets the same number alone as in any batch.
 // It fails only if an encoder of the caller's does.
@@ -52,7 +66,7 @@ func (m *Model) Predict(plans ...*plan.Plan) ([]float64, error) {
 
 // each calls visit with the estimate of every plan, on all cores.
 func (m *Model) each(plans []*plan.Plan, visit func(i int, r *runner, e estimate)) error {
-	return inBatches(len(plans), func(start, end int) error {
+	return inBatches(len(plans), batchFor(plans), func(start, end int) error {
 		s := m.sessions.Get()
 		defer m.sessions.Put(s)
 		if err := s.prepare(plans[start:end]); err != nil {
@@ -64,13 +78,13 @@ func (m *Model) each(plans []*plan.Plan, visit func(i int, r *runner, e estimate
 }
 
 // inBatches spreads work over the cores, and returns one of its errors.
-func inBatches(n int, work func(start, end int) error) error {
-	if n <= batchSize {
+func inBatches(n, size int, work func(start, end int) error) error {
+	if n <= size {
 		return work(0, n)
 	}
 	var failure error
 	var once sync.Once
-	parallel.Chunks(n, batchSize, func(start, end int) {
+	parallel.Chunks(n, size, func(start, end int) {
 		if err := work(start, end); err != nil {
 			once.Do(func() { failure = err })
 		}
@@ -82,8 +96,8 @@ func inBatches(n int, work func(start, end int) error) error {
 type session struct {
 	*preparer
 	*runner
-	queries  [batchSize]*wdm.Query
-	examples [batchSize]example
+	queries  [largestBatch]*wdm.Query
+	examples [largestBatch]example
 	loaded   []*example
 }
 

@@ -90,7 +90,7 @@ func Train(ctx context.Context, executed []workload.Query, o Options) (*Model, e
 
 func analyze(ctx context.Context, executed []workload.Query, c *catalog.Catalog) ([]*wdm.Query, error) {
 	queries := make([]*wdm.Query, len(executed))
-	return queries, inBatches(len(queries), func(start, end int) error {
+	return queries, inBatches(len(queries), usualBatch, func(start, end int) error {
 		for i := start; i < end && ctx.Err() == nil; i++ {
 			queries[i] = wdm.NewQuery(executed[i].Plan, c)
 		}

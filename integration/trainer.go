@@ -31,7 +31,7 @@ func (t *trainer) prepare(ctx context.Context, executed []workload.Query, querie
 		t.kin = append(t.kin, kinOf(&executed[i]))
 	}
 	preparers := parallel.Pool[*preparer]{New: func() *preparer { return t.model.newPreparer(base) }}
-	return inBatches(len(queries), func(start, end int) error {
+	return inBatches(len(queries), usualBatch, func(start, end int) error {
 		p := preparers.Get()
 		defer preparers.Put(p)
 		return cmp.Or(ctx.Err(), p.fill(t.examples[start:end], queries[start:end]))
@@ -96,12 +96,12 @@ func (t *trainer) objective(n network) nn.Objective {
 // each calls visit with the estimate of each chosen example, on all cores.
 func (t *trainer) each(m *estimator, chosen []int, visit func(at int, r *runner, e estimate)) {
 	runners := parallel.Pool[*runner]{New: func() *runner { return m.newRunner(t.config) }}
-	parallel.Chunks(len(chosen), 8*batchSize, func(start, end int) {
+	parallel.Chunks(len(chosen), 8*usualBatch, func(start, end int) {
 		r, loaded := runners.Get(), []*example{}
 		defer runners.Put(r)
-		for ; start < end; start += batchSize {
+		for ; start < end; start += usualBatch {
 			loaded = loaded[:0]
-			for _, i := range chosen[start:min(start+batchSize, end)] {
+			for _, i := range chosen[start:min(start+usualBatch, end)] {
 				loaded = append(loaded, &t.examples[i])
 			}
 			m.estimate(r, loaded, func(e estimate) { visit(start+e.at, r, e) })
