@@ -114,7 +114,7 @@ func planSQL(c *cli.Context) ([]workload.Query, error) {
 // inBatches has work done on all cores while the next queries are read, and prints the results in
 // order, so that memory stays flat. A query with no id gets its position. Those before an error are printed.
 func inBatches[T any](c *cli.Context, from source, work func([]workload.Query) (T, error), printResult func([]workload.Query, T) error) error {
-	const batchNodes = 1000
+	const batchNodes, batchPlans = 1000, 32 // a model would split more among the cores, which the jobs already fill
 	jobs := parallel.Ordered[func() error]{Consume: func(finish func() error) error { return finish() }}
 	var batch []workload.Query
 	var failure error // of our own, which is not the fault of the file that is being read
@@ -134,7 +134,7 @@ func inBatches[T any](c *cli.Context, from source, work func([]workload.Query) (
 	err := from(func(q workload.Query) error {
 		position++
 		q.ID = report.Label(&q, position)
-		if batch, nodes = append(batch, q), nodes+len(q.Plan.Nodes); nodes < batchNodes {
+		if batch, nodes = append(batch, q), nodes+len(q.Plan.Nodes); nodes < batchNodes && len(batch) < batchPlans {
 			return nil
 		}
 		return start()
