@@ -64,7 +64,7 @@ func bestCut(runs []workload.Query, level plan.JIT, favoured float64) (cut float
 			ofFavoured = gain
 		}
 		if below < cost && gain > best {
-			cut, best = (below+cost)/2, gain
+			cut, best = below/2+cost/2, gain
 		}
 	}
 	if ofFavoured == best {

@@ -34,7 +34,7 @@ func scansOf(q *wdm.Query, scans []scan) []scan {
 	scans = scans[:0]
 	for _, table := range q.Tables {
 		node := &q.Plan.Nodes[table.Node]
-		if scans = append(scans, scan{rows: node.Rows}); node.ParallelAware {
+		if scans = append(scans, scan{rows: min(node.Rows, 1e30)}); node.ParallelAware {
 			scans[len(scans)-1].rows *= plan.ParallelDivisor(q.Plan.WorkersAt(table.Node))
 		}
 	}

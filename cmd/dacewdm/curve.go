@@ -44,7 +44,7 @@ func curve(c *cli.Context) error {
 		encoders = []string{""}
 	}
 	for _, given := range encoders {
-		if err := refuseAmbiguity(c, given); err != nil {
+		if err := unambiguous(isEncoderName)(c, given); err != nil {
 			return err
 		}
 	}

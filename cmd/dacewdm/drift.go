@@ -33,7 +33,7 @@ func drift(c *cli.Context) error {
 	}
 	var queries []workload.Query
 	var err error
-	if name := c.String("workload"); isBuiltIn(name) {
+	if name := c.String("workload"); isDataSet(name) {
 		queries, err = loadWorkload(name, datasets.ExampleTest)
 	} else { // these need not have been executed
 		queries, err = readAll([]string{name})

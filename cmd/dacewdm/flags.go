@@ -53,21 +53,21 @@ func dsnFlag() cli.Flag {
 }
 
 func workloadFlag(holds, value string) cli.Flag {
-	return &cli.StringFlag{Name: "workload", Value: value, Usage: holds + ": a `FILE`, or a data set's name", Action: refuseAmbiguity}
+	return &cli.StringFlag{Name: "workload", Value: value, Usage: holds + ": a `FILE`, or a data set's name", Action: unambiguous(isDataSet)}
 }
 
 const encoderUsage = "dace, dace-paper, an encoder's `FILE`, or vectors as [NAME=]FILE.npy"
 
 func encoderFlag() cli.Flag {
-	return &cli.StringFlag{Name: "encoder", Usage: "the encoder: " + encoderUsage, DefaultText: checkpoints.DACE, Action: refuseAmbiguity}
+	return &cli.StringFlag{Name: "encoder", Usage: "the encoder: " + encoderUsage, DefaultText: checkpoints.DACE, Action: unambiguous(isEncoderName)}
 }
 
 func catalogFlag() cli.Flag {
-	return &cli.StringFlag{Name: "catalog", Usage: "the database's samples, in a `FILE` from dacewdm catalog", Action: refuseAmbiguity}
+	return &cli.StringFlag{Name: "catalog", Usage: "the database's samples, in a `FILE` from dacewdm catalog", Action: unambiguous(isDataSet)}
 }
 
 func modelFlag() cli.Flag {
-	return &cli.StringFlag{Name: "model", Usage: "a `FILE` from dacewdm train", DefaultText: "the encoder alone", Action: refuseAmbiguity}
+	return &cli.StringFlag{Name: "model", Usage: "a `FILE` from dacewdm train", DefaultText: "the encoder alone", Action: unambiguous(isEncoderName)}
 }
 
 func predictorFlags() []cli.Flag {

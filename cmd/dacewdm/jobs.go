@@ -107,7 +107,7 @@ func curveHandler(threads int) queue.Handler {
 func (s study) pack(bases string, encoders []string) (p packedStudy, err error) {
 	p = packedStudy{withoutSQL(s.train), withoutSQL(s.test), s.options.Head, s.options.Paper, bases, nil, encoders, make([][]byte, len(encoders))}
 	for i, given := range encoders {
-		if _, path := cutName(given); !isBuiltIn(path) && exists(path) {
+		if _, path := cutName(given); !isEncoderName(path) && exists(path) {
 			if p.Files[i], err = os.ReadFile(path); err != nil {
 				return p, err
 			}
@@ -130,7 +130,7 @@ func (p packedStudy) unpack(threads int) (s study, err error) {
 	if err != nil {
 		return s, err
 	}
-	defer os.RemoveAll(dir)
+	defer os.RemoveAll(dir) //nolint:errcheck // it is scratch
 	encoders := slices.Clone(p.Encoders)
 	for i, data := range p.Files {
 		if name, path := cutName(encoders[i]); len(data) > 0 {

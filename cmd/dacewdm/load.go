@@ -23,8 +23,10 @@ import (
 // example names the embedded workload: its training part for training, and its test part for testing.
 const example = "example"
 
-func isBuiltIn(name string) bool {
-	return name == example || datasets.Has(name) || name == checkpoints.DACE || name == checkpoints.DACEPaper
+func isDataSet(name string) bool { return name == example || datasets.Has(name) }
+
+func isEncoderName(name string) bool {
+	return name == checkpoints.DACE || name == checkpoints.DACEPaper
 }
 
 func exists(path string) bool {
@@ -32,12 +34,14 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// refuseAmbiguity is the action of a flag that takes a built-in name or a path. A default is always the name.
-func refuseAmbiguity(_ *cli.Context, given string) error {
-	if isBuiltIn(given) && exists(given) {
-		return usagef("%s is a built-in name, and also in this folder: write ./%[1]s for that, or move it", given)
+// unambiguous returns the action of a flag that takes a built-in name or a path. A default is always the name.
+func unambiguous(isName func(string) bool) func(*cli.Context, string) error {
+	return func(_ *cli.Context, given string) error {
+		if isName(given) && exists(given) {
+			return usagef("%s is a built-in name, and also in this folder: write ./%[1]s for that, or move it", given)
+		}
+		return nil
 	}
-	return nil
 }
 
 // loadWorkload takes the name "example" to mean that part of it.

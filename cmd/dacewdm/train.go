@@ -49,7 +49,7 @@ func trainCommand() *cli.Command {
 func modelFlags() []cli.Flag {
 	return []cli.Flag{
 		workloadFlag("executed queries", example),
-		&cli.StringFlag{Name: "test", Usage: "score on the queries of this `FILE` or data set", DefaultText: "some that are held out", Action: refuseAmbiguity},
+		&cli.StringFlag{Name: "test", Usage: "score on the queries of this `FILE` or data set", DefaultText: "some that are held out", Action: unambiguous(isDataSet)},
 		catalogFlag(),
 		choiceFlag("head", "the `HEAD`, by default fitted with an encoder and else direct", "", string(integration.Fitted), string(integration.Direct)),
 		switchFlag("paper", "use the published encoder, head and sizes"),

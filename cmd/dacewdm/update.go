@@ -26,7 +26,7 @@ func updateCommand() *cli.Command {
 			"dacewdm update --model shop.safetensors --workload new-reports.jsonl --old shop.jsonl"),
 		Flags: append(predictorFlags(),
 			workloadFlag("new executed queries", ""),
-			&cli.StringFlag{Name: "old", Usage: "also keep the accuracy on the earlier queries in this `FILE`", Action: refuseAmbiguity},
+			&cli.StringFlag{Name: "old", Usage: "also keep the accuracy on the earlier queries in this `FILE`", Action: unambiguous(isDataSet)},
 			&cli.StringFlag{Name: "out", Usage: "write to this `FILE`, and leave the model alone"},
 			seedFlag(), threadsFlag()),
 		Action: interruptible(update),
