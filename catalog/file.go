@@ -49,14 +49,7 @@ func (c *Catalog) Encode() ([]byte, error) {
 }
 
 // Read opens a catalog's file.
-func Read(path string) (*Catalog, error) {
-	data, err := textfile.ReadUpTo(path, MaxBytes)
-	if err != nil {
-		return nil, textfile.Named(path, err)
-	}
-	c, err := Decode(data)
-	return c, textfile.Named(path, err)
-}
+func Read(path string) (*Catalog, error) { return textfile.Load(path, MaxBytes, Decode) }
 
 // Decode is [Read] on the bytes of a file.
 func Decode(data []byte) (*Catalog, error) {

@@ -160,11 +160,4 @@ func (f *File) Write(path string) error {
 }
 
 // Read opens the file at path.
-func Read(path string) (*File, error) {
-	data, err := textfile.ReadUpTo(path, MaxBytes)
-	if err != nil {
-		return nil, textfile.Named(path, err)
-	}
-	f, err := Decode(data)
-	return f, textfile.Named(path, err)
-}
+func Read(path string) (*File, error) { return textfile.Load(path, MaxBytes, Decode) }

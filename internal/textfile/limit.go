@@ -13,6 +13,15 @@ var ErrTooLarge = errors.New("larger than the limit")
 
 func tooLarge(limit int) error { return fmt.Errorf("%w of %d MiB", ErrTooLarge, limit>>20) }
 
+// Load returns what decode makes of a file of at most limit bytes. An error starts with the path.
+func Load[T any](path string, limit int, decode func([]byte) (T, error)) (value T, err error) {
+	data, err := ReadUpTo(path, limit)
+	if err == nil {
+		value, err = decode(data)
+	}
+	return value, Named(path, err)
+}
+
 // ReadUpTo is os.ReadFile for at most limit bytes. It refuses a larger file on disk without reading it.
 func ReadUpTo(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
